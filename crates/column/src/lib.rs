@@ -1,0 +1,1 @@
+//! Columns as scans hand them to kernels.

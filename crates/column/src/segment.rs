@@ -1,0 +1,59 @@
+//! What a table hands to a scan.
+
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_buffer::BooleanBuffer;
+use skep_types::{Result, Value};
+
+use crate::Encoded;
+
+/// The rows of a table that a scan reads, in the table's order.
+pub type Parts = Vec<Part>;
+
+#[derive(Clone)]
+pub enum Part {
+    /// A file whose wanted columns are all in the column cache, or constant.
+    Mapped(Segment),
+    /// A piece of a file that one worker decodes: a stripe, a row group, some megabytes of text.
+    Streamed(Arc<dyn Split>),
+}
+
+/// A run of rows, with one column for each that the scan asked for.
+#[derive(Clone)]
+pub struct Segment {
+    pub rows: usize,
+    pub columns: Vec<Column>,
+    /// The rows that count, where some have been deleted.
+    pub live: Option<BooleanBuffer>,
+}
+
+#[derive(Clone)]
+pub enum Column {
+    /// Of the type that `DataType::to_arrow` gives. At the top level, text and binary may also be views,
+    /// large, or a dictionary with 32-bit keys.
+    Arrow(ArrayRef),
+    /// The same in every row, as a partition column is.
+    Constant(Value),
+    Encoded(Arc<Encoded>),
+}
+
+pub type Segments<'a> = Box<dyn Iterator<Item = Result<Segment>> + 'a>;
+
+pub trait Split: Send + Sync {
+    /// A guess, for progress and for sizing.
+    fn estimated_rows(&self) -> u64;
+
+    /// Decodes the split, some thousands of rows at a time. It may leave out rows that are outside
+    /// `bounds`, and need not: the scan tests each row again.
+    fn read<'a>(&'a self, bounds: &'a [Bounds]) -> Result<Segments<'a>>;
+}
+
+/// The scan wants only rows in which a column is not NULL and lies between two values, both included.
+#[derive(Clone, Debug)]
+pub struct Bounds {
+    /// A position among the scan's columns.
+    pub column: usize,
+    pub min: Option<Value>,
+    pub max: Option<Value>,
+}

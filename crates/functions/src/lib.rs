@@ -1,0 +1,1 @@
+//! Each function's signature, body and documentation.

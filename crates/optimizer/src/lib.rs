@@ -1,0 +1,1 @@
+//! Rewrite rules, estimates and join order.

@@ -1,0 +1,34 @@
+//! The names and types of all the columns in one query.
+
+use serde::{Deserialize, Serialize};
+use skep_types::{DataType, Field};
+
+use crate::Expr;
+
+/// A column's identity. One operator defines it, and it keeps its id through every operator above.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ColumnId(u32);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Columns {
+    fields: Vec<Field>,
+}
+
+impl Columns {
+    pub fn add(&mut self, name: impl Into<String>, data_type: DataType) -> ColumnId {
+        self.fields.push(Field::new(name, data_type));
+        ColumnId(self.fields.len() as u32 - 1)
+    }
+
+    pub fn reference(&self, id: ColumnId) -> Expr {
+        Expr::column(id, self[id].data_type.clone())
+    }
+}
+
+impl std::ops::Index<ColumnId> for Columns {
+    type Output = Field;
+
+    fn index(&self, id: ColumnId) -> &Field {
+        &self.fields[id.0 as usize]
+    }
+}

@@ -1,0 +1,1 @@
+//! Runs plans: morsels, hash tables, sorting and windows.

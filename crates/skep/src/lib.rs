@@ -1,0 +1,1 @@
+//! Apache Hive as a library: sessions, settings and the statement driver.

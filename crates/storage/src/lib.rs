@@ -1,0 +1,1 @@
+//! Table layout, listing, atomic writes and the column cache.

@@ -1,0 +1,1 @@
+//! HiveQL's lexer, grammar, syntax tree and scripts.
