@@ -1,1 +1,33 @@
-//! The metastore, in RocksDB.
+//! The metastore: databases, tables, partitions and statistics, in RocksDB.
+//!
+//! - `model`, `storage`, `statistics`, `partition_name`: what is kept, in the shape of Hive's metastore.
+//! - `catalog`: reading it, and transactions over it.
+//! - `change`: the changes that a commit makes.
+//! - `keys`, `records`: how the model maps to keys and values.
+//! - `store`, `rocks`, `locks`: the key-value store, and how processes share it.
+
+mod catalog;
+mod change;
+mod keys;
+mod locks;
+mod model;
+mod partition_name;
+mod records;
+mod rocks;
+mod statistics;
+mod storage;
+mod store;
+#[cfg(test)]
+mod tests;
+
+pub use catalog::Catalog;
+pub use change::Change;
+pub use model::{
+    Column, Constraint, ConstraintKind, DEFAULT_DATABASE, Database, Owner, Partition, Properties, Table, TableKind,
+    TableName, View, now,
+};
+pub use partition_name::{
+    DEFAULT_PARTITION, escape_path_name, parse_partition_name, partition_name, unescape_path_name,
+};
+pub use statistics::{BasicStatistics, ColumnStatistics};
+pub use storage::{Buckets, FileFormat, Skew, SortColumn, StorageDescriptor};

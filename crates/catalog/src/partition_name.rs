@@ -1,0 +1,46 @@
+//! The `key=value/key=value` names of partitions, which are also their folders.
+
+use std::fmt::Write;
+
+/// What stands for NULL and for the empty string, unless `hive.exec.default.partition.name` says otherwise.
+pub const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+
+pub fn partition_name<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let parts = pairs.into_iter().map(|(key, value)| format!("{}={}", escape_path_name(key), escape_path_name(value)));
+    parts.collect::<Vec<_>>().join("/")
+}
+
+/// The keys and values of a name, or nothing if a part is not `key=value`.
+pub fn parse_partition_name(name: &str) -> Option<Vec<(String, String)>> {
+    let pair = |(key, value)| (unescape_path_name(key), unescape_path_name(value));
+    name.split('/').map(|part| part.split_once('=').map(pair)).collect()
+}
+
+/// Makes text safe as part of one folder's name.
+pub fn escape_path_name(text: &str) -> String {
+    if text.is_empty() {
+        return DEFAULT_PARTITION.to_owned();
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(character) {
+            let _ = write!(escaped, "%{:02X}", character as u32);
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
+pub fn unescape_path_name(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('%') {
+        let digits = after.get(..2).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        let code = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        plain.push_str(before);
+        plain.push(code.map_or('%', char::from));
+        rest = if code.is_some() { &after[2..] } else { after };
+    }
+    plain + rest
+}

@@ -1,0 +1,238 @@
+//! The store in RocksDB, which has one writer process and any number of readers.
+//!
+//! A process reads through a read-only open, which it repeats after someone commits. To write it becomes the
+//! owner, and stays so until another process asks or it falls idle. Flushes and compactions are done by hand
+//! behind the gate, so that they never take files from under a read-only open.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rocksdb::{DB, DBCompactionStyle, DBCompressionType, LogLevel, Options, ReadOptions, WriteBatch, WriteOptions};
+use skep_types::{Error, Result};
+
+use crate::keys;
+use crate::locks::{Gate, Ownership};
+use crate::store::{Store, Visitor, Writes};
+
+/// The layout of keys and values that this build reads and writes.
+pub const FORMAT_VERSION: u32 = 1;
+/// Every read-only open replays the log, so it is kept short.
+const LOG_BYTES: usize = 64 << 10;
+const MOST_TABLE_FILES: usize = 5;
+const WATCH_INTERVAL: Duration = Duration::from_millis(2);
+const IDLE_LIMIT: Duration = Duration::from_secs(3);
+
+pub struct Rocks {
+    this: Weak<Self>,
+    folder: PathBuf,
+    /// Locked for the whole of a transaction, and always before `view`.
+    writer: Mutex<Option<Writer>>,
+    view: Mutex<View>,
+}
+
+/// What reads go through.
+enum View {
+    Closed,
+    ReadOnly { db: Arc<DB>, gate: Gate, generation: u64 },
+    Owned(Arc<DB>),
+}
+
+struct Writer {
+    // Declared first, so that RocksDB closes before the ownership ends.
+    db: Arc<DB>,
+    gate: Gate,
+    ownership: Ownership,
+    log_bytes: usize,
+    last_used: Instant,
+}
+
+fn options() -> Options {
+    let mut options = Options::default();
+    options.create_if_missing(true);
+    options.set_compaction_style(DBCompactionStyle::Universal);
+    options.set_num_levels(1);
+    options.set_disable_auto_compactions(true);
+    options.set_compression_type(DBCompressionType::None);
+    options.set_write_buffer_size(1 << 30);
+    options.set_arena_block_size(64 << 10);
+    options.set_max_file_opening_threads(1);
+    options.set_keep_log_file_num(1);
+    options.set_log_level(LogLevel::Header);
+    options.set_stats_dump_period_sec(0);
+    options.set_stats_persist_period_sec(0);
+    options.set_manifest_preallocation_size(0);
+    options.set_skip_stats_update_on_db_open(true);
+    options.set_table_cache_num_shard_bits(0);
+    options
+}
+
+impl Rocks {
+    /// Touches no file until the first read or write.
+    pub fn new(folder: &Path) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            folder: folder.to_owned(),
+            writer: Mutex::new(None),
+            view: Mutex::new(View::Closed),
+        })
+    }
+
+    fn check<T>(&self, result: Result<T, impl Display>) -> Result<T> {
+        result.map_err(|cause| Error::file(&self.folder, cause))
+    }
+
+    /// Whether the version is recorded yet. A newer one is refused.
+    fn check_version(&self, db: &DB) -> Result<bool> {
+        let Some(recorded) = self.check(db.get(keys::FORMAT_VERSION))? else { return Ok(false) };
+        let recorded = String::from_utf8_lossy(&recorded);
+        if recorded.parse().is_ok_and(|version: u32| version <= FORMAT_VERSION) {
+            return Ok(true);
+        }
+        let cause = format!("the metastore has format {recorded}, and this skep knows formats up to {FORMAT_VERSION}");
+        Err(Error::file(&self.folder, cause).with_help("use a newer skep"))
+    }
+
+    /// The latest commit, or nothing if there has been none.
+    fn reader(&self) -> Result<Option<Arc<DB>>> {
+        let mut view = self.view.lock();
+        match &*view {
+            View::Owned(db) => return Ok(Some(db.clone())),
+            View::ReadOnly { db, gate, generation } if self.check(gate.generation())? == *generation => {
+                return Ok(Some(db.clone()));
+            }
+            _ => {}
+        }
+        let exists = || self.check(self.folder.join("CURRENT").try_exists());
+        let gate = match self.check(Gate::for_reading(&self.folder))? {
+            Some(gate) => gate,
+            None if exists()? => self.check(Gate::create(&self.folder))?,
+            None => return Ok(None),
+        };
+        let guard = self.check(gate.shared())?;
+        if !exists()? {
+            return Ok(None);
+        }
+        let generation = self.check(gate.generation())?;
+        // The owner deletes obsolete files a moment after it leaves the gate, which can upset one attempt.
+        let open = || DB::open_for_read_only(&options(), &self.folder, false);
+        let db = Arc::new(self.check(open().or_else(|_| open()))?);
+        drop(guard);
+        self.check_version(&db)?;
+        *view = View::ReadOnly { db: db.clone(), gate, generation };
+        Ok(Some(db))
+    }
+
+    fn open_writer(&self) -> Result<Writer> {
+        // A newer format is refused before a writable open can change its files.
+        self.reader()?;
+        self.check(std::fs::create_dir_all(&self.folder))?;
+        let ownership = self.check(Ownership::acquire(&self.folder))?;
+        let gate = self.check(Gate::create(&self.folder))?;
+        let guard = self.check(gate.exclusive())?;
+        let db = Arc::new(self.check(DB::open(&options(), &self.folder))?);
+        if !self.check_version(&db)? {
+            self.check(db.put(keys::FORMAT_VERSION, FORMAT_VERSION.to_string()))?;
+        }
+        compact_if_scattered(&db);
+        drop(guard);
+        let (store, opened) = (self.this.clone(), Arc::downgrade(&db));
+        self.check(std::thread::Builder::new().name("metastore".to_owned()).spawn(move || watch(&store, &opened)))?;
+        *self.view.lock() = View::Owned(db.clone());
+        Ok(Writer { db, gate, ownership, log_bytes: 0, last_used: Instant::now() })
+    }
+
+    fn close_writer(&self, writer: &mut Option<Writer>) {
+        let Some(closing) = writer.take() else { return };
+        *self.view.lock() = View::Closed;
+        while Arc::strong_count(&closing.db) > 1 {
+            std::thread::sleep(Duration::from_micros(100));
+        }
+        let _guard = closing.gate.exclusive();
+        drop(closing.db);
+    }
+
+    fn commit(&self, writer: &mut Writer, writes: Writes) -> Result<()> {
+        let mut batch = WriteBatch::default();
+        for (key, value) in writes {
+            match value {
+                Some(value) => batch.put(key, value),
+                None => batch.delete(key),
+            }
+        }
+        writer.log_bytes += batch.size_in_bytes();
+        let mut synced = WriteOptions::default();
+        synced.set_sync(true);
+        let _guard = self.check(writer.gate.exclusive())?;
+        self.check(writer.gate.advance())?;
+        self.check(writer.db.write_opt(batch, &synced))?;
+        // The commit stands whether or not this tidying works.
+        if writer.log_bytes > LOG_BYTES && writer.db.flush().is_ok() {
+            writer.log_bytes = 0;
+            compact_if_scattered(&writer.db);
+        }
+        Ok(())
+    }
+}
+
+fn compact_if_scattered(db: &DB) {
+    if db.live_files().is_ok_and(|files| files.len() > MOST_TABLE_FILES) {
+        db.compact_range(None::<&[u8]>, None::<&[u8]>);
+    }
+}
+
+/// Gives up the ownership when another process asks for it, or when this one has stopped writing.
+fn watch(store: &Weak<Rocks>, opened: &Weak<DB>) {
+    loop {
+        std::thread::sleep(WATCH_INTERVAL);
+        let Some(store) = store.upgrade().filter(|_| opened.strong_count() > 0) else { return };
+        let mut writer = store.writer.lock();
+        if writer.as_ref().is_some_and(|open| open.last_used.elapsed() > IDLE_LIMIT || open.ownership.is_wanted()) {
+            store.close_writer(&mut writer);
+        }
+    }
+}
+
+impl Drop for Rocks {
+    fn drop(&mut self) {
+        self.close_writer(&mut self.writer.lock());
+    }
+}
+
+impl Store for Rocks {
+    fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        self.reader()?.map_or(Ok(None), |db| self.check(db.get(key)))
+    }
+
+    fn scan(&self, prefix: &str, visit: Visitor) -> Result<()> {
+        let Some(db) = self.reader()? else { return Ok(()) };
+        let mut bounds = ReadOptions::default();
+        // No UTF-8 text has this byte, so it follows every key with the prefix.
+        bounds.set_iterate_upper_bound([prefix.as_bytes(), &[0xff]].concat());
+        let mut cursor = db.raw_iterator_opt(bounds);
+        cursor.seek(prefix);
+        while let Some((key, value)) = cursor.item() {
+            visit(self.check(str::from_utf8(&key[prefix.len()..]))?, value)?;
+            cursor.next();
+        }
+        self.check(cursor.status())
+    }
+
+    fn update(&self, work: &mut dyn FnMut() -> Result<Writes>) -> Result<()> {
+        let mut slot = self.writer.lock();
+        let writer = match &mut *slot {
+            Some(writer) => writer,
+            vacant => vacant.insert(self.open_writer()?),
+        };
+        let writes = work()?;
+        let committed = if writes.is_empty() { Ok(()) } else { self.commit(writer, writes) };
+        writer.last_used = Instant::now();
+        // After a failed write RocksDB refuses all others until it is opened again.
+        if committed.is_err() || writer.ownership.is_wanted() {
+            self.close_writer(&mut slot);
+        }
+        committed
+    }
+}
