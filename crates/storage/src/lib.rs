@@ -1,1 +1,24 @@
-//! Table layout, listing, atomic writes and the column cache.
+//! A warehouse's files: where they lie, how they are listed and read, and how they change all at once.
+//!
+//! A reader lists files under a [`Lease`], which keeps them readable whatever writers do. A writer
+//! collects its work in a [`Change`], which takes effect together with a catalog write or not at all.
+
+mod cache;
+mod change;
+mod disk;
+mod guard;
+mod journal;
+pub mod layout;
+mod lease;
+mod listing;
+mod read;
+mod warehouse;
+mod write;
+
+pub use change::Change;
+pub use guard::check_not_shared;
+pub use lease::Lease;
+pub use listing::{DataFile, is_hidden, list_files, list_folder, match_paths};
+pub use read::{ColumnEstimate, Estimate, Listing, LooseFiles, Reader, Wanted, format_of};
+pub use warehouse::Storage;
+pub use write::{Destination, FolderWriter, TableWriter, Written};

@@ -2,30 +2,106 @@
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::{Error, Result};
 
 /// The settings that skep acts on, with their defaults, by name. Others are kept and have no effect.
 const DEFAULTS: &[(&str, &str)] = &[
+    ("hive.autogen.columnalias.prefix.includefuncname", "false"),
+    ("hive.autogen.columnalias.prefix.label", "_c"),
+    ("hive.avro.proleptic.gregorian", "false"),
+    ("hive.avro.proleptic.gregorian.default", "false"),
+    ("hive.avro.timestamp.legacy.conversion.enabled", "true"),
+    ("hive.avro.timestamp.skip.conversion", "false"),
+    ("hive.avro.timestamp.write.legacy.conversion.enabled", "false"),
     ("hive.cli.errors.ignore", "false"),
+    ("hive.cli.print.current.db", "false"),
+    ("hive.cli.print.escape.crlf", "false"),
+    ("hive.cli.print.header", "false"),
+    ("hive.constraint.notnull.enforce", "true"),
+    ("hive.create.as.acid", "false"),
+    ("hive.create.as.external.legacy", "false"),
+    ("hive.create.as.insert.only", "false"),
+    ("hive.ctas.external.tables", "true"),
+    ("hive.datetime.formatter", "DATETIME"),
+    ("hive.datetime.formatter.resolver.style", "SMART"),
+    ("hive.decode.partition.name", "false"),
+    ("hive.default.fileformat", "TextFile"),
+    ("hive.default.fileformat.managed", "none"),
     ("hive.default.nulls.last", "true"),
+    ("hive.default.rcfile.serde", "org.apache.hadoop.hive.serde2.columnar.LazyBinaryColumnarSerDe"),
+    ("hive.default.serde", "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"),
+    ("hive.display.partition.cols.separately", "true"),
+    ("hive.error.on.empty.partition", "false"),
+    ("hive.exec.compress.output", "false"),
     ("hive.exec.default.partition.name", "__HIVE_DEFAULT_PARTITION__"),
+    ("hive.exec.drop.ignorenonexistent", "true"),
+    ("hive.exec.dynamic.partition", "true"),
+    ("hive.exec.dynamic.partition.mode", "nonstrict"),
+    ("hive.exec.max.created.files", "100000"),
+    ("hive.exec.max.dynamic.partitions", "1000"),
+    ("hive.exec.reducers.bytes.per.reducer", "1000000000"),
+    ("hive.exec.reducers.max", "1009"),
+    ("hive.exec.schema.evolution", "true"),
+    ("hive.external.table.purge.default", "false"),
+    ("hive.fileformat.check", "true"),
+    ("hive.groupby.orderby.position.alias", "false"),
+    ("hive.groupby.position.alias", "false"),
+    ("hive.insert.into.external.tables", "true"),
+    ("hive.int.timestamp.conversion.in.seconds", "false"),
+    ("hive.lazysimple.extended_boolean_literal", "false"),
     ("hive.local.time.zone", "LOCAL"),
+    ("hive.masking.algo", "sha256"),
+    ("hive.materializedview.rewriting", "true"),
+    ("hive.merge.cardinality.check", "true"),
+    ("hive.metastore.disallow.incompatible.col.type.changes", "true"),
+    ("hive.msck.path.validation", "throw"),
+    ("hive.orderby.position.alias", "true"),
+    ("hive.parquet.date.proleptic.gregorian", "false"),
+    ("hive.parquet.date.proleptic.gregorian.default", "false"),
+    ("hive.parquet.timestamp.legacy.conversion.enabled", "true"),
+    ("hive.parquet.timestamp.skip.conversion", "true"),
+    ("hive.parquet.timestamp.time.unit", "micros"),
+    ("hive.parquet.timestamp.write.legacy.conversion.enabled", "false"),
+    ("hive.parquet.write.int64.timestamp", "false"),
+    ("hive.remove.orderby.in.subquery", "true"),
+    ("hive.resultset.use.unique.column.names", "true"),
+    ("hive.sample.seednumber", "0"),
+    ("hive.stats.autogather", "true"),
+    ("hive.strict.checks.bucketing", "true"),
+    ("hive.strict.checks.cartesian.product", "false"),
+    ("hive.strict.checks.no.partition.filter", "false"),
+    ("hive.strict.checks.offset.no.orderby", "false"),
+    ("hive.strict.checks.orderby.no.limit", "false"),
+    ("hive.strict.checks.type.safety", "true"),
+    ("hive.strict.timestamp.conversion", "true"),
+    ("hive.support.quoted.identifiers", "column"),
+    ("hive.support.special.characters.tablename", "true"),
+    ("hive.typecheck.on.insert", "true"),
+    ("hive.variable.substitute", "true"),
+    ("hive.variable.substitute.depth", "40"),
+    ("mapreduce.job.reduces", "-1"),
+    ("orc.force.positional.evolution", "false"),
+    ("orc.proleptic.gregorian", "false"),
+    ("orc.proleptic.gregorian.default", "false"),
     ("skep.cache.enabled", "true"),
+    ("skep.cache.max.bytes", "21474836480"),
 ];
 
-#[derive(Clone, Debug, Default)]
+/// Cheap to clone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Settings {
-    changed: BTreeMap<String, String>,
+    changed: Arc<BTreeMap<String, String>>,
 }
 
 impl Settings {
     pub fn set(&mut self, name: &str, value: &str) {
-        self.changed.insert(name.to_owned(), value.to_owned());
+        Arc::make_mut(&mut self.changed).insert(name.to_owned(), value.to_owned());
     }
 
     pub fn reset(&mut self, name: &str) {
-        self.changed.remove(name);
+        Arc::make_mut(&mut self.changed).remove(name);
     }
 
     /// The value that was set, else the default.
@@ -44,6 +120,11 @@ impl Settings {
     pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
         let not_a_number = |text| Error::semantic(format!("the setting {name} needs a number, not '{text}'"));
         self.get(name).map(|text| text.parse().map_err(|_| not_a_number(text))).transpose()
+    }
+
+    /// Whether one of the `hive.strict.checks.*` applies. `hive.mapred.mode`, once set, decides them all.
+    pub fn is_strict(&self, check: &str) -> bool {
+        self.get("hive.mapred.mode").map_or_else(|| self.is_on(check), |mode| mode.eq_ignore_ascii_case("strict"))
     }
 
     /// Every setting with a value, by name.

@@ -1,0 +1,208 @@
+//! The column cache: each column of a file, decoded once into its narrow form and mapped by later scans.
+//!
+//! The cache's folders mirror the data's, so the entries of a folder go when it does. Nothing here
+//! reports an error: a column that cannot be cached is read from its file.
+
+mod entry;
+
+use std::fs::{self, File};
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use skep_formats::ColumnStatistics;
+use walkdir::WalkDir;
+use xxhash_rust::xxh3::Xxh3Default;
+
+pub(crate) use self::entry::Entry;
+use crate::{DataFile, layout};
+
+/// Smaller files decode faster than an entry opens, so their columns are kept in memory alone.
+const SMALLEST_STORED_FILE: u64 = 128 << 10;
+
+/// Well under the kernel's limit on a process's mappings.
+const MOST_OPEN_ENTRIES: usize = 30_000;
+const MOST_BYTES_IN_MEMORY: u64 = 256 << 20;
+const MOST_REMEMBERED_COLUMNS: usize = 200_000;
+
+/// A hash that is the same in every process.
+pub(crate) fn stable_hash(value: &impl Hash) -> u128 {
+    let mut hasher = Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.digest128()
+}
+
+/// One version of a file, and one way to read one of its columns.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    pub file: u128,
+    pub column: u128,
+}
+
+pub(crate) enum Lookup {
+    Cached(Arc<Entry>),
+    /// An earlier statement scanned the column, so it is worth caching.
+    ScannedBefore,
+    Unknown,
+}
+
+#[derive(Default)]
+struct Memory {
+    open: HashMap<Key, (Arc<Entry>, PathBuf)>,
+    /// The size of the small files whose columns are open.
+    small_bytes: u64,
+    /// Whether entries were stored since the cache was last trimmed.
+    grown: bool,
+    /// The statement that first scanned each column.
+    scanned: HashMap<Key, u64>,
+    /// A file's rows, and what its footer or a sample says of the column.
+    estimates: HashMap<Key, (u64, ColumnStatistics)>,
+}
+
+pub(crate) struct Cache {
+    warehouse: PathBuf,
+    memory: Mutex<Memory>,
+}
+
+impl Cache {
+    pub fn new(warehouse: &Path) -> Self {
+        Self { warehouse: warehouse.to_owned(), memory: Mutex::default() }
+    }
+
+    fn mirror(&self, path: &Path) -> PathBuf {
+        let (side, rest) = match path.strip_prefix(&self.warehouse) {
+            Ok(inside) => ("warehouse", inside),
+            Err(_) => ("elsewhere", path.strip_prefix("/").unwrap_or(path)),
+        };
+        self.warehouse.join(layout::CACHE).join(side).join(rest)
+    }
+
+    fn entry_path(&self, file: &DataFile, key: Key) -> Option<PathBuf> {
+        let name = || format!("{:032x}-{:032x}", key.file, key.column);
+        (file.size >= SMALLEST_STORED_FILE).then(|| self.mirror(&file.path).join(name()))
+    }
+
+    /// The entry, if this process has it open. This touches no file.
+    pub fn opened(&self, key: Key) -> Option<Arc<Entry>> {
+        self.memory.lock().open.get(&key).map(|(entry, _)| entry.clone())
+    }
+
+    pub fn look_up(&self, file: &DataFile, key: Key, statement: u64) -> Lookup {
+        if let Some(entry) = self.opened(key) {
+            return Lookup::Cached(entry);
+        }
+        let stored = self.entry_path(file, key).and_then(|path| File::open(path).ok());
+        if let Some(entry) = stored.as_ref().and_then(|stored| Entry::map(stored, key)) {
+            return Lookup::Cached(self.keep_open(file, key, entry));
+        }
+        // An empty or damaged entry stands for a scan by another process.
+        let first_scan = self.memory.lock().scanned.get(&key).copied();
+        if first_scan.map_or(stored.is_some(), |first| first != statement) {
+            Lookup::ScannedBefore
+        } else {
+            Lookup::Unknown
+        }
+    }
+
+    /// Records a column's first scan.
+    pub fn note_scan(&self, file: &DataFile, key: Key, statement: u64) {
+        let mut memory = self.memory.lock();
+        if memory.scanned.len() >= MOST_REMEMBERED_COLUMNS {
+            memory.scanned.clear();
+        }
+        let is_first = memory.scanned.insert(key, statement).is_none();
+        drop(memory);
+        if let Some(path) = self.entry_path(file, key).filter(|path| is_first && self.prepare_folder(path, key)) {
+            let _ = File::create_new(path);
+        }
+    }
+
+    /// Makes the folder of a file's entries, and empties it of those of the file's other versions.
+    fn prepare_folder(&self, entry: &Path, key: Key) -> bool {
+        let Some(folder) = entry.parent().filter(|_| self.warehouse.is_dir()) else { return false };
+        let version = format!("{:032x}", key.file);
+        for other in fs::read_dir(folder).into_iter().flatten().flatten() {
+            if !other.file_name().to_string_lossy().starts_with(&version) {
+                let _ = fs::remove_file(other.path());
+            }
+        }
+        fs::create_dir_all(folder).is_ok()
+    }
+
+    /// Stores an entry if it fits in `limit` bytes, and gives it back, mapped if it was stored.
+    pub fn publish(&self, file: &DataFile, key: Key, entry: Entry, limit: u64) -> Arc<Entry> {
+        let Some(path) = self.entry_path(file, key) else { return self.keep_open(file, key, entry) };
+        match self.prepare_folder(&path, key).then(|| entry.store(&path, key, limit)).flatten() {
+            Some(mapped) => {
+                self.memory.lock().grown = true;
+                self.keep_open(file, key, mapped)
+            }
+            None => {
+                // So that the next scan does not encode the column in vain as well.
+                let _ = fs::remove_file(&path);
+                self.memory.lock().scanned.remove(&key);
+                Arc::new(entry)
+            }
+        }
+    }
+
+    fn keep_open(&self, file: &DataFile, key: Key, entry: Entry) -> Arc<Entry> {
+        let entry = Arc::new(entry);
+        let mut memory = self.memory.lock();
+        if memory.open.len() >= MOST_OPEN_ENTRIES || memory.small_bytes > MOST_BYTES_IN_MEMORY {
+            memory.open.clear();
+            memory.small_bytes = 0;
+        }
+        memory.small_bytes += if file.size < SMALLEST_STORED_FILE { file.size } else { 0 };
+        memory.open.insert(key, (entry.clone(), file.path.clone()));
+        entry
+    }
+
+    pub fn estimate(&self, key: Key) -> Option<(u64, ColumnStatistics)> {
+        self.memory.lock().estimates.get(&key).cloned()
+    }
+
+    pub fn remember_estimate(&self, key: Key, rows: u64, column: ColumnStatistics) {
+        let mut memory = self.memory.lock();
+        if memory.estimates.len() >= MOST_REMEMBERED_COLUMNS {
+            memory.estimates.clear();
+        }
+        memory.estimates.insert(key, (rows, column));
+    }
+
+    /// Drops the entries of the files at or under these paths.
+    pub fn forget(&self, paths: &[PathBuf]) {
+        let gone: foldhash::HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
+        self.memory.lock().open.retain(|_, (_, file)| !file.ancestors().any(|path| gone.contains(path)));
+        for path in paths {
+            let _ = fs::remove_dir_all(self.mirror(path));
+        }
+    }
+
+    /// Deletes the entries that were opened longest ago, until the rest fit in `limit` bytes.
+    pub fn trim(&self, limit: u64) {
+        if !std::mem::take(&mut self.memory.lock().grown) {
+            return;
+        }
+        let walk = WalkDir::new(self.warehouse.join(layout::CACHE)).into_iter().flatten();
+        let describe = |found: walkdir::DirEntry| {
+            let metadata = found.metadata().ok().filter(|metadata| metadata.is_file())?;
+            Some((metadata.modified().ok()?, metadata.len(), found.into_path()))
+        };
+        let mut entries: Vec<_> = walk.filter_map(describe).collect();
+        entries.sort_unstable();
+        let mut total: u64 = entries.iter().map(|(_, size, _)| size).sum();
+        for (_, size, path) in entries {
+            if total <= limit {
+                break;
+            }
+            total -= size;
+            let _ = fs::remove_file(&path);
+            if let Some(folder) = path.parent() {
+                self.memory.lock().open.retain(|_, (_, file)| self.mirror(file) != folder);
+            }
+        }
+    }
+}

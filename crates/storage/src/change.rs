@@ -1,0 +1,361 @@
+//! A set of changes to files that takes effect whole or not at all.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use skep_catalog::{Catalog, Change as CatalogChange};
+use skep_types::{Error, Result};
+
+use crate::guard::check_deletable;
+use crate::journal::{self, Intent, Lock, Step, exists};
+use crate::{Storage, layout, lease};
+
+enum Request {
+    CreateFolder(PathBuf),
+    /// Takes another name if `name` is in use.
+    Add {
+        from: PathBuf,
+        folder: PathBuf,
+        name: String,
+        staged: bool,
+    },
+    Rename {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    Remove {
+        path: PathBuf,
+        trash: PathBuf,
+    },
+    Clear {
+        folder: PathBuf,
+        trash: PathBuf,
+    },
+}
+
+/// Requests take effect in order, at the commit. All paths are absolute, and missing parents are created.
+pub struct Change {
+    storage: Storage,
+    id: String,
+    /// A hidden folder on each file system that the change touches, as a rename cannot leave one.
+    /// The first is the work folder, in the warehouse. The others are its annexes.
+    scratch: Vec<(u64, PathBuf)>,
+    /// Locks the work folder, to show that its owner lives.
+    owner: Option<File>,
+    names_used: usize,
+    staged: Vec<PathBuf>,
+    requests: Vec<Request>,
+}
+
+impl Change {
+    pub(crate) fn new(storage: Storage) -> Self {
+        let id = uuid::Uuid::new_v4().simple().to_string();
+        Self { storage, id, scratch: Vec::new(), owner: None, names_used: 0, staged: Vec::new(), requests: Vec::new() }
+    }
+
+    pub fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    /// Does nothing if the folder is there.
+    pub fn create_folder(&mut self, folder: &Path) {
+        self.requests.push(Request::CreateFolder(folder.to_owned()));
+    }
+
+    /// Adds a file to a folder, as `name` or else as `name_copy_N`. Write its contents before the commit.
+    /// The path that comes with it is where it waits until then.
+    pub fn create_file(&mut self, folder: &Path, name: &str) -> Result<(File, PathBuf)> {
+        let staged = self.stage(folder, name)?;
+        Ok((self.storage.disk().create_file(&staged)?, staged))
+    }
+
+    /// Adds a copy of a file to a folder, as `name` or else as `name_copy_N`.
+    pub fn copy_file(&mut self, source: &Path, folder: &Path, name: &str) -> Result<()> {
+        let staged = self.stage(folder, name)?;
+        self.storage.disk().copy(source, &staged)
+    }
+
+    /// Moves a file into a folder, as `name` or else as `name_copy_N`.
+    pub fn move_file(&mut self, source: &Path, folder: &Path, name: &str) -> Result<()> {
+        check_deletable(source, self.storage.root())?;
+        if device(source) != device(folder) || source.is_symlink() {
+            self.copy_file(source, folder, name)?;
+            return self.remove(source);
+        }
+        let (from, folder) = (source.to_owned(), folder.to_owned());
+        self.requests.push(Request::Add { from, folder, name: checked_name(name)?, staged: false });
+        Ok(())
+    }
+
+    /// Renames a folder or a file. The commit fails if `to` is there, unless it is an empty folder.
+    /// A missing `from` counts as an empty folder.
+    pub fn rename(&mut self, from: &Path, to: &Path) -> Result<()> {
+        check_deletable(from, self.storage.root())?;
+        if to.starts_with(from) {
+            return if to == from { Ok(()) } else { Err(Error::file(to, "a folder cannot move into itself")) };
+        }
+        if !exists(from) {
+            self.create_folder(to);
+            return Ok(());
+        }
+        if device(from) == device(to) {
+            self.requests.push(Request::Rename { from: from.to_owned(), to: to.to_owned() });
+            return Ok(());
+        }
+        let copy = self.scratch_path(to)?;
+        for entry in walkdir::WalkDir::new(from) {
+            let entry = entry.map_err(|cause| Error::file(from, cause))?;
+            let target: PathBuf = copy.iter().chain(entry.path().iter().skip(from.iter().count())).collect();
+            if entry.file_type().is_dir() {
+                self.storage.disk().create_folders(&target)?;
+            } else {
+                self.storage.disk().copy(entry.path(), &target)?;
+            }
+            self.staged.push(target);
+        }
+        self.requests.push(Request::Rename { from: copy, to: to.to_owned() });
+        self.remove(from)
+    }
+
+    /// Deletes a file, or a folder with all that it holds. Refuses the warehouse and home folders.
+    pub fn remove(&mut self, path: &Path) -> Result<()> {
+        check_deletable(path, self.storage.root())?;
+        let trash = self.scratch_path(path.parent().unwrap_or(path))?;
+        self.requests.push(Request::Remove { path: path.to_owned(), trash });
+        Ok(())
+    }
+
+    /// Leaves a folder there and empty, but for names that start with a dot. Refuses what `remove` does.
+    pub fn clear(&mut self, folder: &Path) -> Result<()> {
+        check_deletable(folder, self.storage.root())?;
+        let trash = self.scratch_path(folder)?;
+        self.requests.push(Request::Clear { folder: folder.to_owned(), trash });
+        Ok(())
+    }
+
+    /// Changes the files and the catalog. If either fails, or the process dies first, both stay as they were.
+    pub fn commit(self, changes: Vec<CatalogChange>) -> Result<()> {
+        let catalog = self.storage.catalog().clone();
+        for change in &changes {
+            if let CatalogChange::DropTable(table) = change
+                && !table.is_view()
+            {
+                self.storage.forget(table.path());
+            }
+        }
+        if self.requests.is_empty() {
+            catalog.commit(changes)
+        } else if changes.iter().all(CatalogChange::is_temporary) {
+            self.finish(false, |_| catalog.commit(changes))
+        } else {
+            self.transact(|catalog| catalog.commit(changes))
+        }
+    }
+
+    /// As `commit`, with a [catalog transaction](Catalog::transact) that runs once the files are in place.
+    pub fn transact<T>(self, work: impl FnOnce(&Catalog) -> Result<T>) -> Result<T> {
+        let catalog = self.storage.catalog().clone();
+        self.finish(true, |id| {
+            catalog.transact(|inside| inside.commit([journal::mark(id)]).and_then(|()| work(inside)))
+        })
+    }
+
+    /// As `transact`, for work on nothing but temporary tables, which no other process will look for.
+    pub fn transact_temporary<T>(self, work: impl FnOnce(&Catalog) -> Result<T>) -> Result<T> {
+        let catalog = self.storage.catalog().clone();
+        self.finish(false, |_| work(&catalog))
+    }
+
+    /// A `marked` change is committed by the catalog's write, and any other by the erasing of its intent.
+    fn finish<T>(mut self, marked: bool, write_catalog: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        let storage = self.storage.clone();
+        storage.disk().sync(&self.staged)?;
+        self.create_work_folder()?;
+        let lock = Lock::exclusive(&storage)?;
+        let intent = self.plan()?;
+        if intent.steps.is_empty() {
+            return write_catalog(&self.id);
+        }
+        // From here on the work folder may hold a table's files, so only a sweep may delete it.
+        let owner = self.owner.take();
+        let outcome = lock.record(&intent).and_then(|()| intent.apply(&storage)).and_then(|()| write_catalog(&self.id));
+        let outcome = if marked { outcome } else { outcome.and_then(|done| lock.clear().map(|()| done)) };
+        // Whatever cannot be tidied now is left for the next process that takes the lock.
+        let settled = match &outcome {
+            Ok(_) => lease::retire(&storage, &intent).and_then(|()| if marked { lock.clear() } else { Ok(()) }),
+            Err(_) => lock.record(&intent).and_then(|()| lock.settle()),
+        };
+        drop(owner);
+        let unclaimed = if settled.is_ok() { lease::unclaimed_folders(&storage) } else { Vec::new() };
+        drop(lock);
+        storage.cache().forget(&intent.displaced(&storage));
+        for folder in unclaimed {
+            let _ = lease::purge(&storage, &folder);
+        }
+        outcome
+    }
+
+    fn plan(&self) -> Result<Intent> {
+        let mut planner = Planner::new(self.storage.root());
+        self.requests.iter().try_for_each(|request| planner.add(request))?;
+        let Planner { steps, displaces_files, .. } = planner;
+        Ok(Intent { id: self.id.clone(), time: SystemTime::now(), steps, displaces_files })
+    }
+
+    fn stage(&mut self, folder: &Path, name: &str) -> Result<PathBuf> {
+        let (name, from) = (checked_name(name)?, self.scratch_path(folder)?);
+        self.staged.push(from.clone());
+        self.requests.push(Request::Add { from: from.clone(), folder: folder.to_owned(), name, staged: true });
+        Ok(from)
+    }
+
+    fn create_work_folder(&mut self) -> Result<()> {
+        if self.scratch.is_empty() {
+            let folder = self.storage.staging().join(&self.id);
+            self.storage.disk().create_folders(&self.storage.staging())?;
+            // A sweep must not see the folder before it is locked.
+            let _lock = Lock::shared(&self.storage)?;
+            self.storage.disk().create_folders(&folder)?;
+            let owner = File::open(&folder).and_then(|owner| owner.lock().map(|()| owner));
+            self.owner = Some(owner.map_err(|cause| Error::file(&folder, cause))?);
+            self.scratch.push((device(&folder), folder));
+        }
+        Ok(())
+    }
+
+    /// An unused, hidden path on the file system of `folder`. Whatever is left there goes with the change.
+    fn scratch_path(&mut self, folder: &Path) -> Result<PathBuf> {
+        self.create_work_folder()?;
+        let wanted = device(folder);
+        let known = self.scratch.iter().position(|(device, _)| *device == wanted);
+        if known.is_none() {
+            // Beside the folder if possible, since the folder itself may be about to go.
+            let usable = |path: &&Path| path.is_dir() && device(path) == wanted;
+            let host = folder.ancestors().skip(1).find(usable).filter(|host| is_writable(host)).unwrap_or(folder);
+            let annex = host.join(format!(".skep-{}", self.id));
+            let link = self.scratch[0].1.join(format!("{}{}", lease::ANNEX_LINK, self.scratch.len()));
+            self.storage.disk().link(&annex, &link)?;
+            self.storage.disk().create_folders(&annex)?;
+            self.scratch.push((wanted, annex));
+        }
+        self.names_used += 1;
+        Ok(self.scratch[known.unwrap_or(self.scratch.len() - 1)].1.join(self.names_used.to_string()))
+    }
+}
+
+impl Drop for Change {
+    fn drop(&mut self) {
+        if let (Some(_), Some((_, folder))) = (&self.owner, self.scratch.first()) {
+            let _ = lease::purge(&self.storage, folder);
+        }
+    }
+}
+
+fn checked_name(name: &str) -> Result<String> {
+    match Path::new(name).file_name() {
+        Some(last) if last == name => Ok(name.to_owned()),
+        _ => Err(Error::execution(format!("'{name}' cannot be the name of a file"))),
+    }
+}
+
+/// The file system that a path is on, or will be on.
+fn device(path: &Path) -> u64 {
+    path.ancestors().find_map(|path| fs::metadata(path).ok()).map_or(0, |metadata| metadata.dev())
+}
+
+fn is_writable(folder: &Path) -> bool {
+    let Ok(name) = std::ffi::CString::new(folder.as_os_str().as_encoded_bytes()) else { return false };
+    // SAFETY: `name` ends with a NUL and outlives the call.
+    unsafe { libc::access(name.as_ptr(), libc::W_OK) == 0 }
+}
+
+/// Turns requests into steps, keeping track of what the steps so far will have done.
+struct Planner<'a> {
+    root: &'a Path,
+    steps: Vec<Step>,
+    added: HashSet<PathBuf>,
+    removed: HashSet<PathBuf>,
+    displaces_files: bool,
+}
+
+impl<'a> Planner<'a> {
+    fn new(root: &'a Path) -> Self {
+        Self { root, steps: Vec::new(), added: HashSet::new(), removed: HashSet::new(), displaces_files: false }
+    }
+
+    fn add(&mut self, request: &Request) -> Result<()> {
+        match request {
+            Request::CreateFolder(folder) => self.create_folder(folder)?,
+            Request::Add { from, folder, name, staged } => {
+                self.create_folder(folder)?;
+                let (mut to, mut copies) = (folder.join(name), 0);
+                while self.exists(&to) {
+                    copies += 1;
+                    to = folder.join(layout::copy_name(name, copies));
+                }
+                self.displaces_files |= !staged;
+                self.rename(from, &to);
+            }
+            Request::Rename { from, to } => {
+                let is_empty_folder = || fs::read_dir(to).is_ok_and(|mut entries| entries.next().is_none());
+                if self.exists(to) && !is_empty_folder() {
+                    return Err(Error::file(to, "the path is already in use"));
+                }
+                self.create_folder(to.parent().unwrap_or(to))?;
+                self.displace(from, to);
+            }
+            Request::Remove { path, trash } => self.displace(path, trash),
+            Request::Clear { folder, trash } => {
+                self.create_folder(folder)?;
+                for (number, entry) in fs::read_dir(folder).into_iter().flatten().enumerate() {
+                    let entry = entry.map_err(|cause| Error::file(folder, cause))?;
+                    if !is_kept(&entry.file_name().to_string_lossy()) && !self.added.contains(&entry.path()) {
+                        self.displace(&entry.path(), &trash.with_extension(number.to_string()));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        self.added.contains(path) || (!path.ancestors().any(|path| self.removed.contains(path)) && exists(path))
+    }
+
+    fn create_folder(&mut self, folder: &Path) -> Result<()> {
+        if !self.exists(folder) {
+            folder.parent().map_or(Ok(()), |parent| self.create_folder(parent))?;
+            self.steps.push(Step::CreateFolder(self.relative(folder)));
+            self.added.insert(folder.to_owned());
+        } else if !self.added.contains(folder) && !folder.is_dir() {
+            return Err(Error::file(folder, "a file is there, where a folder is needed"));
+        }
+        Ok(())
+    }
+
+    fn displace(&mut self, from: &Path, to: &Path) {
+        if self.exists(from) {
+            self.displaces_files = true;
+            self.rename(from, to);
+        }
+    }
+
+    fn rename(&mut self, from: &Path, to: &Path) {
+        self.steps.push(Step::Rename { from: self.relative(from), to: self.relative(to) });
+        self.added.remove(from);
+        self.removed.insert(from.to_owned());
+        self.added.insert(to.to_owned());
+    }
+
+    fn relative(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(self.root).unwrap_or(path).to_owned()
+    }
+}
+
+/// Dot files belong to others, except Hadoop's checksums, which would wrongly describe the new files.
+fn is_kept(name: &str) -> bool {
+    name.starts_with('.') && !name.ends_with(".crc")
+}

@@ -1,0 +1,55 @@
+//! Refusals to delete what a statement does not own.
+
+use std::path::Path;
+
+use skep_catalog::{Catalog, Table};
+use skep_types::{Error, Result};
+
+use crate::layout::{CACHE, METASTORE, STAGING};
+
+/// Fails if deleting `path` would take the warehouse, skep's own folders or a home folder with it.
+pub(crate) fn check_deletable(path: &Path, warehouse: &Path) -> Result<()> {
+    let path = Catalog::real_path(path);
+    let refuse = |what| Err(Error::execution(format!("refusing to delete {}: it holds {what}", path.display())));
+    let is_home = path.parent().is_some_and(|parent| parent == Path::new("/home") || parent == Path::new("/Users"));
+    if warehouse.starts_with(&path) {
+        refuse("the warehouse")
+    } else if [METASTORE, CACHE, STAGING].iter().any(|own| path.starts_with(warehouse.join(own))) {
+        refuse("skep's own files")
+    } else if is_home || std::env::home_dir().is_some_and(|home| Catalog::real_path(&home).starts_with(&path)) {
+        refuse("a home folder")
+    } else {
+        Ok(())
+    }
+}
+
+/// Fails if deleting any of `paths` would delete files of a table for which `is_own` is false.
+///
+/// An external table at the very same path is another name for the same files, and does not count.
+pub fn check_not_shared<'a>(
+    catalog: &Catalog,
+    paths: impl IntoIterator<Item = &'a Path>,
+    is_own: impl Fn(&Table) -> bool,
+) -> Result<()> {
+    let tables = catalog.all_tables()?;
+    let (own, others): (Vec<_>, Vec<_>) =
+        tables.iter().filter(|table| !table.is_view()).partition(|table| is_own(table));
+    for path in paths {
+        let real = Catalog::real_path(path);
+        let holds = |table: &Table| table.path().starts_with(&real) && (table.owns_files() || table.path() != real);
+        // A table that was placed inside another's folder still owns what is in its own.
+        let is_within = |table: &Table| {
+            table.owns_files()
+                && real.starts_with(table.path())
+                && !own.iter().any(|own| real.starts_with(own.path()) && own.path().starts_with(table.path()))
+        };
+        let has_files = |folder: &Path| crate::list_files(folder).map_or(true, |files| !files.is_empty());
+        let loses_files =
+            |table: &Table| if holds(table) { has_files(table.path()) } else { is_within(table) && has_files(&real) };
+        if let Some(table) = others.iter().find(|table| loses_files(table)) {
+            let (path, name) = (path.display(), &table.name);
+            return Err(Error::execution(format!("refusing to delete {path}: it holds files of the table {name}")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,134 @@
+//! Readers' claims on the files they have listed, and the deletion of files that no reader claims.
+//!
+//! Readers share a lock on the current lease file. A change that displaces files moves that lease
+//! into its work folder, beside them. The folder stays until that lease and all older ones are free.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use skep_formats::Source;
+use skep_types::{Error, Result};
+
+use crate::journal::{Intent, Lock, exists, open_lock_file};
+use crate::{DataFile, Storage};
+
+const LEASE: &str = "lease";
+const RENAMES: &str = "renames";
+
+/// The start of the name of a link, in a work folder, to its annex on another file system.
+pub(crate) const ANNEX_LINK: &str = "annex-";
+
+/// Keeps the files that were listed under it readable until it is dropped or its process dies.
+pub struct Lease {
+    storage: Storage,
+    held: OnceLock<Option<File>>,
+}
+
+impl Lease {
+    pub(crate) fn new(storage: Storage) -> Self {
+        Self { storage, held: OnceLock::new() }
+    }
+
+    pub fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    /// Runs `list`, which reads folders and the catalog, while no change is half made.
+    pub fn pin<T>(&self, list: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _lock = Lock::shared(&self.storage)?;
+        self.held.get_or_init(|| {
+            open_lock_file(&self.storage.staging().join(LEASE)).ok().filter(|lease| lease.lock_shared().is_ok())
+        });
+        list()
+    }
+
+    /// Opens a listed file, wherever it lies now.
+    pub fn open(&self, file: &DataFile) -> io::Result<File> {
+        match File::open(&file.path) {
+            Ok(opened) if file.is(&opened) => return Ok(opened),
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
+            _ => {}
+        }
+        let _lock = Lock::shared(&self.storage).map_err(io::Error::other)?;
+        let mut changes: Vec<_> = work_folders(&self.storage).filter_map(|folder| retired_intent(&folder)).collect();
+        changes.sort_by_key(|intent| intent.time);
+        // Changes older than the listing are among these, so try each as the first that counts.
+        let follow = |path, intent: &Intent| intent.follow(self.storage.root(), path);
+        let places = (0..=changes.len()).rev().map(|first| changes[first..].iter().fold(file.path.clone(), follow));
+        let found = places.filter_map(|path| File::open(path).ok()).find(|opened| file.is(opened));
+        found.ok_or_else(|| io::Error::other("another program removed the file while it was being read"))
+    }
+
+    /// A listed file, for a format to read. It keeps the lease alive.
+    pub fn source(self: &Arc<Self>, file: &DataFile) -> Arc<dyn Source> {
+        Arc::new(Leased { lease: self.clone(), file: file.clone() })
+    }
+}
+
+struct Leased {
+    lease: Arc<Lease>,
+    file: DataFile,
+}
+
+impl Source for Leased {
+    fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    fn open(&self) -> io::Result<File> {
+        self.lease.open(&self.file)
+    }
+}
+
+fn work_folders(storage: &Storage) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(storage.staging()).into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+}
+
+fn retired_intent(work_folder: &Path) -> Option<Intent> {
+    serde_json::from_slice(&fs::read(work_folder.join(RENAMES)).ok()?).ok()
+}
+
+fn is_held(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| file.try_lock().is_err())
+}
+
+/// Leaves readers a record of where a committed change took their files. Needs the exclusive lock.
+pub(crate) fn retire(storage: &Storage, intent: &Intent) -> Result<()> {
+    let folder = storage.staging().join(&intent.id);
+    let (current, renames) = (storage.staging().join(LEASE), folder.join(RENAMES));
+    if !intent.displaces_files || !exists(&folder) {
+        return Ok(());
+    }
+    if !exists(&renames) {
+        let written = storage.disk().create_file(&renames)?.write_all(&intent.to_json()?);
+        written.map_err(|cause| Error::file(&renames, cause))?;
+    }
+    if is_held(&current) { storage.disk().rename(&current, &folder.join(LEASE)) } else { Ok(()) }
+}
+
+/// The work folders that no writer is using and no reader needs. Needs the exclusive lock.
+pub(crate) fn unclaimed_folders(storage: &Storage) -> Vec<PathBuf> {
+    let mut folders: Vec<_> = work_folders(storage).collect();
+    let claimed = folders.iter().filter(|folder| is_held(&folder.join(LEASE)));
+    let oldest_claim = claimed.filter_map(|folder| retired_intent(folder)).map(|intent| intent.time).min();
+    let is_needed = |folder: &Path| {
+        oldest_claim.is_some_and(|oldest| retired_intent(folder).is_some_and(|intent| intent.time >= oldest))
+    };
+    folders.retain(|folder| !is_held(folder) && !is_needed(folder));
+    folders
+}
+
+/// Deletes a work folder and its annexes.
+pub(crate) fn purge(storage: &Storage, folder: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(ANNEX_LINK)
+            && let Ok(annex) = fs::read_link(entry.path())
+        {
+            storage.disk().remove_all(&annex)?;
+        }
+    }
+    storage.disk().remove_all(folder)
+}

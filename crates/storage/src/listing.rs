@@ -1,0 +1,111 @@
+//! Finding the data files under a folder.
+
+use std::fs::{self, File, Metadata};
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use skep_types::{Error, Result};
+
+/// Folders nest no deeper than this, which also stops a loop of symbolic links.
+const MAX_DEPTH: usize = 32;
+
+/// A file as it was when it was listed. Equal values mean equal contents.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct DataFile {
+    pub path: PathBuf,
+    pub size: u64,
+    /// In nanoseconds since the Unix epoch.
+    pub modified: i128,
+    inode: u64,
+    changed: i128,
+}
+
+impl DataFile {
+    pub fn at(path: &Path) -> Result<Self> {
+        Ok(Self::new(path.to_owned(), &fs::metadata(path).map_err(|cause| Error::file(path, cause))?))
+    }
+
+    fn new(path: PathBuf, metadata: &Metadata) -> Self {
+        let nanos = |seconds: i64, nanos: i64| i128::from(seconds) * 1_000_000_000 + i128::from(nanos);
+        Self {
+            path,
+            size: metadata.len(),
+            modified: nanos(metadata.mtime(), metadata.mtime_nsec()),
+            inode: metadata.ino(),
+            changed: nanos(metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
+    /// Whether `opened` is this file, which may have been renamed.
+    pub(crate) fn is(&self, opened: &File) -> bool {
+        opened.metadata().is_ok_and(|metadata| metadata.ino() == self.inode)
+    }
+}
+
+/// Hive passes over names that start with a dot or an underscore.
+pub fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_')))
+}
+
+/// The visible files and the visible folders directly in a folder, each by name. A missing folder is empty.
+pub fn list_folder(folder: &Path) -> Result<(Vec<DataFile>, Vec<PathBuf>)> {
+    let (mut files, mut folders) = (Vec::new(), Vec::new());
+    let entries = match fs::read_dir(folder) {
+        Ok(entries) => entries,
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok((files, folders)),
+        Err(cause) if cause.kind() == ErrorKind::NotADirectory => return Ok((vec![DataFile::at(folder)?], folders)),
+        Err(cause) => return Err(Error::file(folder, cause)),
+    };
+    for entry in entries {
+        let entry = entry.map_err(|cause| Error::file(folder, cause))?;
+        let path = entry.path();
+        if is_hidden(&path) {
+            continue;
+        }
+        let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+        let metadata = if is_link { fs::metadata(&path) } else { entry.metadata() };
+        let metadata = metadata.map_err(|cause| Error::file(&path, cause))?;
+        if metadata.is_dir() {
+            folders.push(path);
+        } else if metadata.is_file() {
+            files.push(DataFile::new(path, &metadata));
+        }
+    }
+    files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+    folders.sort_unstable();
+    Ok((files, folders))
+}
+
+/// The visible files under a folder at any depth, by name, or the file itself if it is one.
+pub fn list_files(folder: &Path) -> Result<Vec<DataFile>> {
+    list_below(folder, MAX_DEPTH)
+}
+
+fn list_below(folder: &Path, depth_left: usize) -> Result<Vec<DataFile>> {
+    let too_deep = || Error::file(folder, format!("folders nest more than {MAX_DEPTH} deep"));
+    let (mut files, folders) = list_folder(folder)?;
+    for inner in folders {
+        files.extend(list_below(&inner, depth_left.checked_sub(1).ok_or_else(too_deep)?)?);
+    }
+    Ok(files)
+}
+
+/// The files and folders that a path names, by name. It may hold `*`, `?` and `[...]`, which match nothing hidden.
+pub fn match_paths(pattern: &Path) -> Result<Vec<PathBuf>> {
+    if pattern.exists() {
+        return Ok(vec![pattern.to_owned()]);
+    }
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let matches = glob::glob_with(&pattern.to_string_lossy(), options).map_err(|cause| Error::file(pattern, cause))?;
+    let written = |path: &Path| pattern.iter().any(|part| Some(part) == path.file_name());
+    let visible = |path: &PathBuf| !path.ancestors().any(|part| is_hidden(part) && !written(part));
+    matches
+        .map(|path| path.map_err(|cause| Error::file(pattern, cause)))
+        .filter(|path| path.as_ref().map_or(true, visible))
+        .collect()
+}

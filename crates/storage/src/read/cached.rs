@@ -1,0 +1,100 @@
+//! Taking a file's columns from the cache, and filling it on their second scan.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use skep_column::{Column, Segment};
+use skep_types::{Error, Result};
+
+use super::{ListedFile, Reader, Wanted};
+use crate::DataFile;
+use crate::cache::{Cache, Entry, Key, Lookup};
+
+/// A column is encoded whole, in memory, so larger files are always streamed.
+const LARGEST_CACHED_FILE: u64 = 3 << 30;
+
+pub(super) type Entries = Vec<Arc<Entry>>;
+
+impl ListedFile {
+    pub(super) fn key(&self, position: usize) -> Key {
+        Key { file: self.identity, column: self.schema.column_key(position) }
+    }
+}
+
+impl Reader {
+    pub(super) fn cache(&self) -> &Cache {
+        self.lease.storage().cache()
+    }
+
+    /// The columns, if this process has them all open.
+    pub(super) fn opened_columns(&self, file: &ListedFile, positions: &[usize]) -> Option<Entries> {
+        positions.iter().map(|&position| self.cache().opened(file.key(position))).collect()
+    }
+
+    pub(super) fn look_up(&self, file: &ListedFile, positions: &[usize]) -> Vec<Lookup> {
+        positions.par_iter().map(|&at| self.cache().look_up(&file.file, file.key(at), self.statement)).collect()
+    }
+
+    /// The columns, if all are cached or have been scanned before. Otherwise this counts as their first scan.
+    pub(super) fn scanned_columns(&self, file: &ListedFile, positions: &[usize], whole: bool) -> Option<Entries> {
+        let found = self.look_up(file, positions);
+        let having = |test: fn(&Lookup) -> bool| -> Vec<usize> {
+            positions.iter().zip(&found).filter(|(_, found)| test(found)).map(|(&position, _)| position).collect()
+        };
+        let unknown = having(|found| matches!(found, Lookup::Unknown));
+        let missing = having(|found| matches!(found, Lookup::ScannedBefore));
+        if !(unknown.is_empty() && missing.is_empty()) && (!whole || file.file.size > LARGEST_CACHED_FILE) {
+            return None;
+        }
+        if !unknown.is_empty() {
+            unknown.iter().for_each(|&position| self.cache().note_scan(&file.file, file.key(position), self.statement));
+            return None;
+        }
+        // If the file is at fault, streaming it will say so.
+        let mut filled = self.fill(file, &missing).ok()?.into_iter();
+        found
+            .into_iter()
+            .map(|found| if let Lookup::Cached(entry) = found { Some(entry) } else { filled.next() })
+            .collect()
+    }
+
+    fn fill(&self, file: &ListedFile, positions: &[usize]) -> Result<Entries> {
+        if positions.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Where columns can be read apart, only as many as there are threads are in memory at once.
+        let together = if file.schema.is_columnar() { rayon::current_num_threads() } else { positions.len() };
+        let mut entries = Vec::new();
+        for positions in positions.chunks(together) {
+            let columns = self.read_whole(file, positions)?;
+            // A file that was rewritten in place meanwhile must not be remembered under its old identity.
+            if DataFile::at(&file.file.path)? != file.file {
+                return Err(Error::file(&file.file.path, "the file changed while it was being read"));
+            }
+            let publish = |(pieces, &position): (Vec<_>, &usize)| {
+                let entry = Entry::encode(&pieces, &file.schema.types[position])?;
+                drop(pieces);
+                Ok(self.cache().publish(&file.file, file.key(position), entry, self.cache_limit))
+            };
+            entries.extend(columns.into_par_iter().zip(positions).map(publish).collect::<Result<Vec<_>>>()?);
+        }
+        Ok(entries)
+    }
+
+    /// Each column's pieces, with their numbers of rows.
+    fn read_whole(&self, file: &ListedFile, positions: &[usize]) -> Result<Vec<Vec<(Column, usize)>>> {
+        let wanted: Vec<_> = positions.iter().copied().map(Wanted::Data).collect();
+        let checked = |segment| if (self.is_cancelled)() { Err(Error::cancelled()) } else { segment };
+        let splits = self.splits(file, &wanted)?;
+        let segments: Vec<Vec<Segment>> =
+            splits.par_iter().map(|split| split.read(&[])?.map(checked).collect()).collect::<Result<_>>()?;
+        let mut columns = vec![Vec::new(); positions.len()];
+        for segment in segments.into_iter().flatten() {
+            if segment.live.is_some() {
+                return Err(Error::internal("a file with deleted rows cannot be cached"));
+            }
+            columns.iter_mut().zip(segment.columns).for_each(|(pieces, column)| pieces.push((column, segment.rows)));
+        }
+        Ok(columns)
+    }
+}

@@ -1,0 +1,215 @@
+//! Scans: from a table and its chosen partitions to the parts that the runtime reads.
+
+mod cached;
+mod loose;
+mod schema;
+mod statistics;
+mod streamed;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use skep_catalog::{BasicStatistics, Partition, Table};
+use skep_column::{Column, Part, Parts, Segment};
+use skep_types::{Result, Settings, Value};
+
+pub use self::loose::LooseFiles;
+pub(crate) use self::schema::Schema;
+pub use self::schema::format_of;
+pub use self::statistics::{ColumnEstimate, Estimate};
+use crate::cache::stable_hash;
+use crate::{DataFile, Lease, Storage, layout, list_files};
+
+/// A column that a scan asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wanted {
+    /// A position among the table's data columns.
+    Data(usize),
+    /// A position among the table's partition keys.
+    Partition(usize),
+    FileName,
+    BlockOffset,
+    RowId,
+    RowIsDeleted,
+}
+
+/// A file of a table, with all that is needed to read it.
+pub(crate) struct ListedFile {
+    pub file: DataFile,
+    /// Stands for this version of the file in the cache.
+    pub identity: u128,
+    pub schema: Arc<Schema>,
+    pub partition: Arc<[Value]>,
+}
+
+impl ListedFile {
+    pub fn new(file: DataFile, schema: &Arc<Schema>, partition: &Arc<[Value]>) -> Self {
+        Self { identity: stable_hash(&file), file, schema: schema.clone(), partition: partition.clone() }
+    }
+
+    /// The value of a column that the file does not hold.
+    fn constant(&self, wanted: Wanted) -> Option<Value> {
+        match wanted {
+            Wanted::Data(position) => self.schema.lacks(position).then_some(Value::Null),
+            Wanted::Partition(position) => Some(self.partition[position].clone()),
+            Wanted::FileName => Some(Value::text(&layout::uri(&self.file.path))),
+            Wanted::BlockOffset => None,
+            Wanted::RowId => Some(Value::Null),
+            Wanted::RowIsDeleted => Some(Value::boolean(false)),
+        }
+    }
+}
+
+/// The files that a scan reads, in the table's order.
+#[derive(Default)]
+pub struct Listing {
+    pub(crate) files: Vec<ListedFile>,
+}
+
+impl Listing {
+    pub fn file_count(&self) -> usize {
+        self.files.len()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|listed| listed.file.size).sum()
+    }
+
+    /// Keeps the files that pass a test.
+    pub fn retain(&mut self, mut keep: impl FnMut(&DataFile) -> bool) {
+        self.files.retain(|listed| keep(&listed.file));
+    }
+}
+
+/// One statement's reads. The files that it lists stay readable while it or any part that it gave lives.
+pub struct Reader {
+    pub(crate) lease: Arc<Lease>,
+    pub(crate) settings: Settings,
+    statement: u64,
+    uses_cache: bool,
+    cache_limit: u64,
+    is_cancelled: Box<dyn Fn() -> bool + Send + Sync>,
+    /// Each folder is listed once, so that two scans of a table see the same files.
+    listed: Mutex<HashMap<Box<Path>, Vec<DataFile>>>,
+}
+
+impl Reader {
+    pub fn new(
+        storage: &Storage,
+        settings: &Settings,
+        is_cancelled: impl Fn() -> bool + Send + Sync + 'static,
+    ) -> Self {
+        static STATEMENTS: AtomicU64 = AtomicU64::new(0);
+        Self {
+            lease: storage.lease(),
+            settings: settings.clone(),
+            statement: STATEMENTS.fetch_add(1, Ordering::Relaxed),
+            uses_cache: settings.is_on("skep.cache.enabled"),
+            cache_limit: settings.number("skep.cache.max.bytes").ok().flatten().unwrap_or(u64::MAX),
+            is_cancelled: Box::new(is_cancelled),
+            listed: Mutex::default(),
+        }
+    }
+
+    /// Lists a table's files. `choose` gives the partitions to read, if the table has any, each with its typed
+    /// values. It is called while no change to the warehouse is half made.
+    pub fn list(
+        &self,
+        table: &Table,
+        choose: impl FnOnce() -> Result<Vec<(Partition, Vec<Value>)>>,
+    ) -> Result<Listing> {
+        self.lease.pin(|| {
+            let mut listing = Listing::default();
+            if !table.is_partitioned() {
+                let schema = Arc::new(Schema::new(table, None, &self.settings)?);
+                self.list_into(&mut listing, &table.location, &schema, &Arc::default())?;
+                return Ok(listing);
+            }
+            let mut last: Option<(Partition, Arc<Schema>)> = None;
+            for (partition, values) in choose()? {
+                let schema = match last {
+                    Some((previous, schema)) if is_read_alike(&previous, &partition) => schema,
+                    _ => Arc::new(Schema::new(table, Some(&partition), &self.settings)?),
+                };
+                self.list_into(&mut listing, &partition.location, &schema, &values.into())?;
+                last = Some((partition, schema));
+            }
+            Ok(listing)
+        })
+    }
+
+    fn list_into(
+        &self,
+        listing: &mut Listing,
+        location: &str,
+        schema: &Arc<Schema>,
+        values: &Arc<[Value]>,
+    ) -> Result<()> {
+        let folder = layout::parse_location(location, self.lease.storage().root())?;
+        let mut listed = self.listed.lock();
+        if !listed.contains_key(&*folder) {
+            listed.insert(folder.as_path().into(), list_files(&folder)?);
+        }
+        let files = listed[&*folder].iter().filter(|file| file.size > 0);
+        listing.files.extend(files.map(|file| ListedFile::new(file.clone(), schema, values)));
+        Ok(())
+    }
+
+    /// The listed rows. A scan that is not `whole` may stop early, so it does not fill the cache.
+    pub fn parts(&self, listing: &Listing, wanted: &[Wanted], whole: bool) -> Result<Parts> {
+        if let Some(parts) = self.cached_parts(listing, wanted) {
+            return Ok(parts);
+        }
+        let parts: Vec<_> = listing.files.par_iter().map(|file| self.file_parts(file, wanted, whole)).collect();
+        self.cache().trim(self.cache_limit);
+        Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The listed rows, if this process has all their wanted columns open. This touches no file.
+    pub fn cached_parts(&self, listing: &Listing, wanted: &[Wanted]) -> Option<Parts> {
+        let opened = |file| self.mapped(file, wanted, &|positions| self.opened_columns(file, positions));
+        listing.files.iter().map(|file| opened(file).map(Part::Mapped)).collect()
+    }
+
+    pub(crate) fn file_parts(&self, file: &ListedFile, wanted: &[Wanted], whole: bool) -> Result<Parts> {
+        match self.mapped(file, wanted, &|positions| self.scanned_columns(file, positions, whole)) {
+            Some(segment) => Ok(vec![Part::Mapped(segment)]),
+            None => Ok(self.splits(file, wanted)?.into_iter().map(Part::Streamed).collect()),
+        }
+    }
+
+    /// The whole file, if `fetch` has the columns at the positions that it is asked for.
+    fn mapped(
+        &self,
+        file: &ListedFile,
+        wanted: &[Wanted],
+        fetch: &dyn Fn(&[usize]) -> Option<cached::Entries>,
+    ) -> Option<Segment> {
+        if !self.uses_cache || wanted.contains(&Wanted::BlockOffset) {
+            return None;
+        }
+        let positions = file.schema.cached_positions(wanted);
+        let entries = fetch(&positions)?;
+        let column = |&wanted| match (file.constant(wanted), wanted) {
+            (Some(value), _) => Some(Column::Constant(value)),
+            (None, Wanted::Data(at)) => {
+                Some(Column::Encoded(entries[positions.binary_search(&at).ok()?].encoded.clone()))
+            }
+            (None, _) => None,
+        };
+        let columns = wanted.iter().map(column).collect::<Option<_>>()?;
+        Some(Segment { rows: entries.first()?.encoded.facts().rows, columns, live: None })
+    }
+}
+
+fn is_read_alike(a: &Partition, b: &Partition) -> bool {
+    fn settings(partition: &Partition) -> impl Iterator<Item = (&String, &String)> {
+        let is_record = |name: &str| name == "transient_lastDdlTime" || BasicStatistics::PROPERTIES.contains(&name);
+        partition.properties.iter().filter(move |(name, _)| !is_record(name))
+    }
+    Arc::ptr_eq(&a.storage, &b.storage) && settings(a).eq(settings(b))
+}

@@ -1,0 +1,221 @@
+//! Writing rows into a table's files, or into a bare folder.
+
+mod files;
+mod routing;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use skep_catalog::{BasicStatistics, Catalog, Change as CatalogChange, Column, Partition, Properties, Table};
+use skep_formats::Format;
+use skep_types::{Error, Field, Result, Settings};
+
+use self::files::{Files, Output};
+use self::routing::{Router, Spread};
+use crate::{Change, check_not_shared, format_of, layout, list_files};
+
+/// Which of a table's rows a write adds to, or replaces.
+pub struct Destination {
+    pub table: Arc<Table>,
+    /// The values of the first partition keys. Each row brings the values of the others.
+    pub partition: Vec<String>,
+    pub overwrite: bool,
+    /// The query's order must survive, so its rows are not spread over files.
+    pub ordered: bool,
+}
+
+/// The table itself, or one of its partitions.
+struct Folder {
+    partition: Option<Partition>,
+    path: PathBuf,
+    format: Format,
+    rows: u64,
+    files: u64,
+}
+
+/// Takes batches of the table's columns followed by its dynamic partition keys.
+pub struct TableWriter {
+    destination: Destination,
+    settings: Settings,
+    format: Format,
+    router: Router,
+    folders: Vec<Folder>,
+    files: Files,
+}
+
+impl TableWriter {
+    pub fn new(destination: Destination, settings: &Settings, change: &mut Change) -> Result<Self> {
+        let table = &destination.table;
+        let reducers = settings.number::<i64>("mapreduce.job.reduces")?.unwrap_or(1).clamp(1, 100_000) as usize;
+        let spread = match &table.storage.buckets {
+            Some(buckets) => Spread::buckets(table, buckets)?,
+            None if reducers > 1 && !destination.ordered => Spread::Evenly(reducers),
+            None => Spread::Evenly(1),
+        };
+        let fields: Vec<_> = table.columns().iter().map(Column::field).collect();
+        let dynamic_keys = &table.partition_keys[destination.partition.len()..];
+        let router = Router::new(fields.len(), dynamic_keys, spread, settings)?;
+        let is_static = dynamic_keys.is_empty();
+        let format = format_of(table, None, settings)?;
+        let files = Files::new(fields, settings)?;
+        let mut writer = Self { destination, settings: settings.clone(), format, router, folders: Vec::new(), files };
+        if is_static {
+            writer.add_folder(Vec::new(), change)?;
+        }
+        Ok(writer)
+    }
+
+    fn add_folder(&mut self, dynamic: Vec<String>, change: &mut Change) -> Result<()> {
+        let Destination { table, partition: leading, overwrite, .. } = &self.destination;
+        let limit = self.settings.number("hive.exec.max.dynamic.partitions")?.unwrap_or(usize::MAX);
+        if !dynamic.is_empty() && self.folders.len() >= limit {
+            return Err(Error::execution(format!("the statement writes more than {limit} dynamic partitions"))
+                .with_code(20004)
+                .with_help("raise hive.exec.max.dynamic.partitions"));
+        }
+        let mut format = self.format.clone();
+        let mut partition = None;
+        if table.is_partitioned() {
+            let values = [leading.clone(), dynamic].concat();
+            let mut chosen =
+                change.storage().catalog().partition(table, &values)?.unwrap_or_else(|| table.new_partition(values));
+            if *overwrite {
+                chosen.storage = table.storage.clone();
+            } else if chosen.storage != table.storage {
+                // Rows that join older ones take their format, so that all stay readable.
+                format = format_of(table, Some(&chosen), &self.settings)?;
+            }
+            partition = Some(chosen);
+        }
+        let location = partition.as_ref().map_or(&table.location, |partition| &partition.location);
+        let path = layout::parse_location(location, change.storage().root())?;
+        if !overwrite && table.property_is_on("immutable") && !list_files(&path)?.is_empty() {
+            let message = format!("Inserting into a non-empty immutable table is not allowed: {}", table.name);
+            return Err(Error::semantic(message).with_code(10256));
+        }
+        if *overwrite {
+            change.clear(&path)?
+        } else {
+            change.create_folder(&path)
+        }
+        self.folders.push(Folder { partition, path, format, rows: 0, files: 0 });
+        Ok(())
+    }
+
+    pub fn write(&mut self, batch: &RecordBatch, change: &mut Change) -> Result<()> {
+        let routes = self.router.route(batch);
+        for dynamic in self.router.take_new_partitions() {
+            self.add_folder(dynamic, change)?;
+        }
+        for (folder, number) in self.router.take_new_outputs() {
+            let Folder { path, format, .. } = &self.folders[folder];
+            self.files.add_output(Output::new(folder, path, format, number));
+        }
+        self.files.write(batch, routes.as_deref(), change)
+    }
+
+    pub fn finish(mut self, change: &mut Change) -> Result<Written> {
+        for (folder, rows, files) in self.files.finish(change)? {
+            self.folders[folder].rows += rows;
+            self.folders[folder].files += files;
+        }
+        let Destination { table, overwrite, .. } = self.destination;
+        if self.folders.is_empty() && self.settings.is_on("hive.error.on.empty.partition") {
+            return Err(Error::execution("the query gave no rows for any dynamic partition").with_code(20005));
+        }
+        if overwrite {
+            let paths = self.folders.iter().map(|folder| folder.path.as_path());
+            check_not_shared(change.storage().catalog(), paths, |other| other.id == table.id)?;
+        }
+        Ok(Written {
+            table,
+            overwrite,
+            counts_rows: self.settings.is_on("hive.stats.autogather"),
+            folders: self.folders,
+        })
+    }
+}
+
+/// A finished write, whose files wait in its change.
+pub struct Written {
+    table: Arc<Table>,
+    overwrite: bool,
+    counts_rows: bool,
+    folders: Vec<Folder>,
+}
+
+impl Written {
+    pub fn rows(&self) -> u64 {
+        self.folders.iter().map(|folder| folder.rows).sum()
+    }
+
+    /// Records the partitions and their statistics. Call it in the change's transaction.
+    pub fn record(&self, catalog: &Catalog) -> Result<()> {
+        let table = &self.table;
+        let mut partitions = Vec::new();
+        for folder in &self.folders {
+            let Some(written) = &folder.partition else {
+                let current =
+                    if table.temporary { catalog.table(&table.name)? } else { catalog.stored_table(&table.name)? };
+                let old = current.filter(|current| current.id == table.id).unwrap_or_else(|| table.clone());
+                let mut new = Table::clone(&old);
+                self.update(folder, &mut new.properties)?;
+                return catalog.commit([CatalogChange::AlterTable { old, new: Arc::new(new) }]);
+            };
+            let mut partition = catalog.partition(table, &written.values)?.unwrap_or_else(|| written.clone());
+            if partition.location != written.location {
+                return Err(Error::execution(format!("a partition of {} was moved meanwhile", table.name)));
+            }
+            partition.storage = written.storage.clone();
+            self.update(folder, &mut partition.properties)?;
+            partitions.push(partition);
+        }
+        catalog.commit([CatalogChange::PutPartitions { table: table.clone(), partitions }])
+    }
+
+    fn update(&self, folder: &Folder, properties: &mut Properties) -> Result<()> {
+        let (before, files) = (BasicStatistics::read(properties), list_files(&folder.path)?);
+        let older_files = (files.len() as u64).saturating_sub(folder.files);
+        let older_rows = if self.overwrite || older_files == 0 {
+            Some(0)
+        } else {
+            before.rows.filter(|_| before.files == older_files)
+        };
+        let rows = older_rows.filter(|_| self.counts_rows).map(|older| older + folder.rows);
+        BasicStatistics { files: files.len() as u64, bytes: files.iter().map(|file| file.size).sum(), rows }
+            .write(properties);
+        properties.insert("transient_lastDdlTime".to_owned(), skep_catalog::now().to_string());
+        Ok(())
+    }
+}
+
+/// Replaces what a folder holds with a query's rows.
+pub struct FolderWriter {
+    files: Files,
+}
+
+impl FolderWriter {
+    pub fn new(
+        path: &Path,
+        format: &Format,
+        fields: Vec<Field>,
+        settings: &Settings,
+        change: &mut Change,
+    ) -> Result<Self> {
+        check_not_shared(change.storage().catalog(), [path], |_| false)?;
+        change.clear(path)?;
+        let mut files = Files::new(fields, settings)?;
+        files.add_output(Output::new(0, path, format, 0));
+        Ok(Self { files })
+    }
+
+    pub fn write(&mut self, batch: &RecordBatch, change: &mut Change) -> Result<()> {
+        self.files.write(batch, None, change)
+    }
+
+    /// Gives the number of rows.
+    pub fn finish(mut self, change: &mut Change) -> Result<u64> {
+        Ok(self.files.finish(change)?.iter().map(|(_, rows, _)| rows).sum())
+    }
+}
