@@ -1,0 +1,112 @@
+//! The codecs. A compressed stream is a series of chunks, each with a three-byte header.
+
+use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
+use skep_types::Result;
+
+use crate::corrupt;
+
+pub(crate) const HEADER_LENGTH: usize = 3;
+/// A header has 23 bits for the length.
+pub(crate) const MAX_BLOCK_SIZE: usize = (1 << 23) - 1;
+pub(crate) const DEFAULT_BLOCK_SIZE: usize = 256 << 10;
+
+const ZLIB_LEVEL: u32 = 3;
+/// Shorter chunks are not worth a compressor's set-up.
+const MIN_COMPRESSED_CHUNK: usize = 48;
+const TRIAL_LENGTH: usize = 8 << 10;
+/// A chunk is stored as it is unless a trial shrinks to this many hundredths.
+const WORTHWHILE_PERCENT: usize = 92;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Codec {
+    None,
+    Zlib,
+    Snappy,
+    Lzo,
+    Lz4,
+    Zstd,
+}
+
+impl Codec {
+    /// In the order of their numbers in a file.
+    pub const ALL: [Self; 6] = [Self::None, Self::Zlib, Self::Snappy, Self::Lzo, Self::Lz4, Self::Zstd];
+
+    /// The name that `orc.compress` takes.
+    pub fn name(self) -> &'static str {
+        ["NONE", "ZLIB", "SNAPPY", "LZO", "LZ4", "ZSTD"][self as usize]
+    }
+
+    /// An upper bound on a chunk's decompressed length, so that short streams get short buffers.
+    pub(crate) fn room_needed(self, chunk: &[u8], block_size: usize) -> usize {
+        let bound = match self {
+            Self::None => Some(chunk.len()),
+            Self::Zlib | Self::Lzo | Self::Lz4 => Some(chunk.len() * 1032),
+            Self::Snappy => snap::raw::decompress_len(chunk).ok(),
+            Self::Zstd => zstd::zstd_safe::get_frame_content_size(chunk).ok().flatten().map(|size| size as usize),
+        };
+        bound.map_or(block_size, |bound| bound.min(block_size))
+    }
+
+    /// Returns how much of `out` it filled.
+    pub(crate) fn decompress(self, chunk: &[u8], out: &mut [u8]) -> Result<usize> {
+        let length = match self {
+            Self::None => None,
+            Self::Zlib => {
+                let mut state = Decompress::new(false);
+                let status = state.decompress(chunk, out, FlushDecompress::Finish);
+                matches!(status, Ok(Status::StreamEnd)).then(|| state.total_out() as usize)
+            }
+            Self::Snappy => snap::raw::Decoder::new().decompress(chunk, out).ok(),
+            Self::Lzo => lzokay::decompress::decompress(chunk, out).ok(),
+            Self::Lz4 => lz4_flex::block::decompress_into(chunk, out).ok(),
+            Self::Zstd => zstd::bulk::decompress_to_buffer(chunk, out).ok(),
+        };
+        length.ok_or_else(|| corrupt(format_args!("a {} block does not decompress", self.name())))
+    }
+}
+
+/// Compresses chunks one after another, reusing the codec's tables.
+pub(crate) struct Compressor {
+    codec: Codec,
+    zlib: Option<Compress>,
+}
+
+impl Compressor {
+    pub fn new(codec: Codec) -> Self {
+        Self { codec, zlib: None }
+    }
+
+    /// The chunk as it goes in the file, with its header.
+    pub fn chunk(&mut self, raw: &[u8]) -> Vec<u8> {
+        let compressed = if self.is_promising(raw) { self.compress(raw) } else { None };
+        let compressed = compressed.filter(|compressed| compressed.len() < raw.len());
+        let body = compressed.as_deref().unwrap_or(raw);
+        let header = (body.len() << 1 | usize::from(compressed.is_none())).to_le_bytes();
+        [&header[..HEADER_LENGTH], body].concat()
+    }
+
+    /// Packed integers seldom shrink, and zlib is slow to find that out, then slow to read them back.
+    fn is_promising(&mut self, raw: &[u8]) -> bool {
+        if self.codec != Codec::Zlib || raw.len() < 4 * TRIAL_LENGTH {
+            return raw.len() >= MIN_COMPRESSED_CHUNK;
+        }
+        let trial = self.compress(&raw[raw.len() / 2..][..TRIAL_LENGTH]);
+        trial.is_some_and(|trial| trial.len() * 100 <= TRIAL_LENGTH * WORTHWHILE_PERCENT)
+    }
+
+    fn compress(&mut self, raw: &[u8]) -> Option<Vec<u8>> {
+        match self.codec {
+            Codec::None => None,
+            Codec::Zlib => {
+                let state = self.zlib.get_or_insert_with(|| Compress::new(Compression::new(ZLIB_LEVEL), false));
+                state.reset();
+                let mut out = Vec::with_capacity(raw.len() + raw.len() / 8 + 64);
+                matches!(state.compress_vec(raw, &mut out, FlushCompress::Finish), Ok(Status::StreamEnd)).then_some(out)
+            }
+            Codec::Snappy => snap::raw::Encoder::new().compress_vec(raw).ok(),
+            Codec::Lzo => lzokay::compress::compress(raw).ok(),
+            Codec::Lz4 => Some(lz4_flex::block::compress(raw)),
+            Codec::Zstd => zstd::bulk::compress(raw, 1).ok(),
+        }
+    }
+}
