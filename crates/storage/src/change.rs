@@ -1,40 +1,16 @@
 //! A set of changes to files that takes effect whole or not at all.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use skep_catalog::{Catalog, Change as CatalogChange};
 use skep_types::{Error, Result};
 
 use crate::guard::check_deletable;
-use crate::journal::{self, Intent, Lock, Step, exists};
-use crate::{Storage, layout, lease};
-
-enum Request {
-    CreateFolder(PathBuf),
-    /// Takes another name if `name` is in use.
-    Add {
-        from: PathBuf,
-        folder: PathBuf,
-        name: String,
-        staged: bool,
-    },
-    Rename {
-        from: PathBuf,
-        to: PathBuf,
-    },
-    Remove {
-        path: PathBuf,
-        trash: PathBuf,
-    },
-    Clear {
-        folder: PathBuf,
-        trash: PathBuf,
-    },
-}
+use crate::journal::{self, Lock, exists};
+use crate::planner::{self, Request};
+use crate::{Storage, lease};
 
 /// Requests take effect in order, at the commit. All paths are absolute, and missing parents are created.
 pub struct Change {
@@ -175,7 +151,7 @@ impl Change {
         storage.disk().sync(&self.staged)?;
         self.create_work_folder()?;
         let lock = Lock::exclusive(&storage)?;
-        let intent = self.plan()?;
+        let intent = planner::plan(&self.id, &self.requests, storage.root())?;
         if intent.steps.is_empty() {
             return write_catalog(&self.id);
         }
@@ -196,13 +172,6 @@ impl Change {
             let _ = lease::purge(&storage, &folder);
         }
         outcome
-    }
-
-    fn plan(&self) -> Result<Intent> {
-        let mut planner = Planner::new(self.storage.root());
-        self.requests.iter().try_for_each(|request| planner.add(request))?;
-        let Planner { steps, displaces_files, .. } = planner;
-        Ok(Intent { id: self.id.clone(), time: SystemTime::now(), steps, displaces_files })
     }
 
     fn stage(&mut self, folder: &Path, name: &str) -> Result<PathBuf> {
@@ -270,92 +239,4 @@ fn is_writable(folder: &Path) -> bool {
     let Ok(name) = std::ffi::CString::new(folder.as_os_str().as_encoded_bytes()) else { return false };
     // SAFETY: `name` ends with a NUL and outlives the call.
     unsafe { libc::access(name.as_ptr(), libc::W_OK) == 0 }
-}
-
-/// Turns requests into steps, keeping track of what the steps so far will have done.
-struct Planner<'a> {
-    root: &'a Path,
-    steps: Vec<Step>,
-    added: HashSet<PathBuf>,
-    removed: HashSet<PathBuf>,
-    displaces_files: bool,
-}
-
-impl<'a> Planner<'a> {
-    fn new(root: &'a Path) -> Self {
-        Self { root, steps: Vec::new(), added: HashSet::new(), removed: HashSet::new(), displaces_files: false }
-    }
-
-    fn add(&mut self, request: &Request) -> Result<()> {
-        match request {
-            Request::CreateFolder(folder) => self.create_folder(folder)?,
-            Request::Add { from, folder, name, staged } => {
-                self.create_folder(folder)?;
-                let (mut to, mut copies) = (folder.join(name), 0);
-                while self.exists(&to) {
-                    copies += 1;
-                    to = folder.join(layout::copy_name(name, copies));
-                }
-                self.displaces_files |= !staged;
-                self.rename(from, &to);
-            }
-            Request::Rename { from, to } => {
-                let is_empty_folder = || fs::read_dir(to).is_ok_and(|mut entries| entries.next().is_none());
-                if self.exists(to) && !is_empty_folder() {
-                    return Err(Error::file(to, "the path is already in use"));
-                }
-                self.create_folder(to.parent().unwrap_or(to))?;
-                self.displace(from, to);
-            }
-            Request::Remove { path, trash } => self.displace(path, trash),
-            Request::Clear { folder, trash } => {
-                self.create_folder(folder)?;
-                for (number, entry) in fs::read_dir(folder).into_iter().flatten().enumerate() {
-                    let entry = entry.map_err(|cause| Error::file(folder, cause))?;
-                    if !is_kept(&entry.file_name().to_string_lossy()) && !self.added.contains(&entry.path()) {
-                        self.displace(&entry.path(), &trash.with_extension(number.to_string()));
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn exists(&self, path: &Path) -> bool {
-        self.added.contains(path) || (!path.ancestors().any(|path| self.removed.contains(path)) && exists(path))
-    }
-
-    fn create_folder(&mut self, folder: &Path) -> Result<()> {
-        if !self.exists(folder) {
-            folder.parent().map_or(Ok(()), |parent| self.create_folder(parent))?;
-            self.steps.push(Step::CreateFolder(self.relative(folder)));
-            self.added.insert(folder.to_owned());
-        } else if !self.added.contains(folder) && !folder.is_dir() {
-            return Err(Error::file(folder, "a file is there, where a folder is needed"));
-        }
-        Ok(())
-    }
-
-    fn displace(&mut self, from: &Path, to: &Path) {
-        if self.exists(from) {
-            self.displaces_files = true;
-            self.rename(from, to);
-        }
-    }
-
-    fn rename(&mut self, from: &Path, to: &Path) {
-        self.steps.push(Step::Rename { from: self.relative(from), to: self.relative(to) });
-        self.added.remove(from);
-        self.removed.insert(from.to_owned());
-        self.added.insert(to.to_owned());
-    }
-
-    fn relative(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(self.root).unwrap_or(path).to_owned()
-    }
-}
-
-/// Dot files belong to others, except Hadoop's checksums, which would wrongly describe the new files.
-fn is_kept(name: &str) -> bool {
-    name.starts_with('.') && !name.ends_with(".crc")
 }

@@ -11,7 +11,10 @@ mod journal;
 pub mod layout;
 mod lease;
 mod listing;
+mod planner;
 mod read;
+#[cfg(test)]
+mod tests;
 mod warehouse;
 mod write;
 

@@ -71,8 +71,8 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn file_count(&self) -> usize {
-        self.files.len()
+    pub fn files(&self) -> impl Iterator<Item = &DataFile> {
+        self.files.iter().map(|listed| &listed.file)
     }
 
     pub fn bytes(&self) -> u64 {
