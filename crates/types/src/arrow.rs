@@ -8,7 +8,7 @@ use crate::{DataType, Field};
 
 impl DataType {
     /// Arrow's own timestamps cannot span years 1 to 9999 in nanoseconds, so those are 128-bit decimals.
-    /// A union is a struct of its tag and one field for each member.
+    /// A union is a struct of its tag and one field for each member. No real struct has an upper-case `TAG`.
     pub fn to_arrow(&self) -> ArrowType {
         match self {
             Self::Void => ArrowType::Null,
@@ -35,7 +35,7 @@ impl DataType {
             }
             Self::Struct(fields) => ArrowType::Struct(fields.iter().map(Field::to_arrow).collect()),
             Self::Union(members) => {
-                let tag = Field::new("tag", Self::TinyInt);
+                let tag = Field::new("TAG", Self::TinyInt);
                 let members =
                     members.iter().enumerate().map(|(at, member)| Field::new(format!("field{at}"), member.clone()));
                 ArrowType::Struct([tag].into_iter().chain(members).map(|field| field.to_arrow()).collect())

@@ -1,0 +1,262 @@
+//! Resolving a call to a handle that plans carry, and preparing the handle to run.
+
+use std::any::Any;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use skep_types::{Arena, DataType, Datum, Error, Field, Result};
+
+use crate::call::{Bound, Call};
+use crate::declaration::require;
+use crate::{Argument, Declaration, Environment, Kind, Routine};
+
+/// Arithmetic that kernels do inline, and that has no Rust body.
+///
+/// Integers wrap. Decimal operands keep their own precision and scale, the result's scale is the exact
+/// one, and a result past its precision is NULL. `Divide` is on doubles, and gives NULL for zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Intrinsic {
+    Add,
+    Subtract,
+    Multiply,
+    Negate,
+    Divide,
+}
+
+/// Aggregates that kernels do inline. `Count` counts the rows in which no argument is NULL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum AggregateIntrinsic {
+    Count,
+    Sum,
+    Min,
+    Max,
+    AnyValue,
+}
+
+/// One group's state in an aggregate that is not intrinsic.
+pub trait Accumulator: Any + Send {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()>;
+
+    /// Takes in the rows of `other`, which came from the same factory.
+    fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()>;
+
+    /// The result so far. More updates may follow.
+    fn finish<'a>(&mut self, arena: &'a Arena) -> Result<Datum<'a>>;
+}
+
+pub type AccumulatorFactory = Box<dyn Fn() -> Box<dyn Accumulator> + Send + Sync>;
+
+/// The caller casts the arguments to `argument_types`.
+#[derive(Clone, Debug)]
+pub struct Resolved<F> {
+    pub function: F,
+    pub argument_types: Vec<DataType>,
+    pub data_type: DataType,
+}
+
+#[derive(Clone, Debug)]
+pub struct ResolvedTable {
+    pub function: TableFunction,
+    pub argument_types: Vec<DataType>,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ScalarFunction {
+    declared: Declared,
+    intrinsic: Option<Intrinsic>,
+    propagates_null: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct AggregateFunction {
+    declared: Declared,
+    intrinsic: Option<AggregateIntrinsic>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TableFunction {
+    declared: Declared,
+}
+
+/// Operators go by their symbols, with `negative`, `positive` and `index` for `-x`, `+x` and `x[i]`.
+pub fn resolve_scalar(
+    name: &str,
+    arguments: &[Argument],
+    environment: &Environment,
+) -> Result<Resolved<ScalarFunction>> {
+    let declared = Declared(require(name, Kind::Scalar)?);
+    let (bound, argument_types) = declared.bind(arguments, None, environment)?;
+    let (data_type, intrinsic, propagates_null) = match bound {
+        Bound::Scalar { data_type, propagates_null, .. } => (data_type, None, propagates_null),
+        Bound::Inline(data_type, intrinsic) => (data_type, Some(intrinsic), true),
+        _ => return Err(declared.no_body()),
+    };
+    Ok(Resolved { function: ScalarFunction { declared, intrinsic, propagates_null }, argument_types, data_type })
+}
+
+pub fn resolve_aggregate(
+    name: &str,
+    arguments: &[Argument],
+    environment: &Environment,
+) -> Result<Resolved<AggregateFunction>> {
+    AggregateFunction::resolve(Declared(require(name, Kind::Aggregate)?), arguments, environment)
+}
+
+/// Resolves `name(direct...) WITHIN GROUP (ORDER BY key...)`. The arguments are the direct ones, then
+/// three for each key: the key, whether it descends, and whether its NULLs come first.
+pub fn resolve_within_group(
+    name: &str,
+    arguments: &[Argument],
+    environment: &Environment,
+) -> Result<Resolved<AggregateFunction>> {
+    AggregateFunction::resolve(Declared(require(name, Kind::WithinGroup)?), arguments, environment)
+}
+
+pub fn resolve_table(name: &str, arguments: &[Argument], environment: &Environment) -> Result<ResolvedTable> {
+    let declared = Declared(require(name, Kind::Table)?);
+    match declared.bind(arguments, None, environment)? {
+        (Bound::Table(fields, _), argument_types) => {
+            Ok(ResolvedTable { function: TableFunction { declared }, argument_types, fields })
+        }
+        _ => Err(declared.no_body()),
+    }
+}
+
+/// The routine of one argument that does any cast.
+pub fn prepare_cast(from: &DataType, to: &DataType, environment: &Environment) -> Result<Routine> {
+    let (from, to, zone) = (from.clone(), to.clone(), environment.zone.clone());
+    Ok(Routine::new(move |arguments, arena| Ok(skep_types::cast(arguments[0], &from, &to, &zone, arena))))
+}
+
+impl ScalarFunction {
+    pub fn name(&self) -> &'static str {
+        self.declared.0.name()
+    }
+
+    /// Whether equal arguments give equal results throughout one query.
+    pub fn is_deterministic(&self) -> bool {
+        self.declared.0.deterministic
+    }
+
+    /// Whether the result is NULL whenever an argument is.
+    pub fn propagates_null(&self) -> bool {
+        self.propagates_null
+    }
+
+    pub fn intrinsic(&self) -> Option<Intrinsic> {
+        self.intrinsic
+    }
+
+    pub fn prepare(&self, arguments: &[Argument], data_type: &DataType, environment: &Environment) -> Result<Routine> {
+        match self.declared.bind(arguments, Some(data_type), environment)?.0 {
+            Bound::Scalar { routine, .. } => Ok(routine),
+            _ => Err(self.declared.no_body()),
+        }
+    }
+}
+
+impl AggregateFunction {
+    fn resolve(declared: Declared, arguments: &[Argument], environment: &Environment) -> Result<Resolved<Self>> {
+        let (bound, argument_types) = declared.bind(arguments, None, environment)?;
+        let (data_type, intrinsic) = match bound {
+            Bound::Aggregate(data_type, _) => (data_type, None),
+            Bound::InlineAggregate(data_type, intrinsic) => (data_type, Some(intrinsic)),
+            _ => return Err(declared.no_body()),
+        };
+        Ok(Resolved { function: Self { declared, intrinsic }, argument_types, data_type })
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.declared.0.name()
+    }
+
+    pub fn intrinsic(&self) -> Option<AggregateIntrinsic> {
+        self.intrinsic
+    }
+
+    pub fn prepare(
+        &self,
+        arguments: &[Argument],
+        data_type: &DataType,
+        environment: &Environment,
+    ) -> Result<AccumulatorFactory> {
+        match self.declared.bind(arguments, Some(data_type), environment)?.0 {
+            Bound::Aggregate(_, factory) => Ok(factory),
+            _ => Err(self.declared.no_body()),
+        }
+    }
+}
+
+impl TableFunction {
+    pub fn name(&self) -> &'static str {
+        self.declared.0.name()
+    }
+
+    /// The routine gives the rows one after another in one flat list, or NULL for none.
+    pub fn prepare(&self, arguments: &[Argument], environment: &Environment) -> Result<Routine> {
+        match self.declared.bind(arguments, Some(&DataType::Void), environment)?.0 {
+            Bound::Table(_, routine) => Ok(routine),
+            _ => Err(self.declared.no_body()),
+        }
+    }
+}
+
+/// A declaration, which is compared by address and serialised by name.
+#[derive(Clone, Copy)]
+struct Declared(&'static Declaration);
+
+impl Declared {
+    fn bind(
+        self,
+        arguments: &[Argument],
+        settled: Option<&DataType>,
+        environment: &Environment,
+    ) -> Result<(Bound, Vec<DataType>)> {
+        let types = arguments.iter().map(|argument| argument.data_type.clone()).collect();
+        let mut call = Call { name: self.0.name(), arguments, environment, types, settled };
+        let bound = self.0.bind.ok_or_else(|| self.no_body())?(&mut call).map_err(|error| match error.help() {
+            None if error.code().is_some() => error.with_help(format!("the form is {}", self.0.usage)),
+            _ => error,
+        })?;
+        Ok((bound, call.types))
+    }
+
+    fn no_body(self) -> Error {
+        Error::internal(format!("{} has no body of the kind that was asked for", self.0.name()))
+    }
+}
+
+impl PartialEq for Declared {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Declared {}
+
+impl Hash for Declared {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.name().hash(state);
+    }
+}
+
+impl fmt::Debug for Declared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.name())
+    }
+}
+
+impl Serialize for Declared {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.0.name(), self.0.kind).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Declared {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (name, kind) = <(String, Kind)>::deserialize(deserializer)?;
+        require(&name, kind).map(Self).map_err(serde::de::Error::custom)
+    }
+}
