@@ -13,8 +13,6 @@ pub(crate) static DECLARATIONS: [Declaration];
 pub enum Kind {
     Scalar,
     Aggregate,
-    /// An aggregate that is followed by `WITHIN GROUP (ORDER BY ...)`.
-    WithinGroup,
     Table,
     /// Needs `OVER`. The analyzer plans it, and it is only documented here.
     Window,
@@ -36,7 +34,9 @@ pub struct Declaration {
     pub examples: &'static [&'static str],
     /// The module that declares it, which is its section in the reference.
     pub(crate) module: &'static str,
-    pub(crate) deterministic: bool,
+    pub(crate) volatile: bool,
+    /// Whether only the analyzer calls it.
+    pub(crate) internal: bool,
     pub(crate) bind: Option<Binder>,
 }
 
@@ -50,33 +50,32 @@ impl Declaration {
     }
 }
 
-/// Every declaration, in no order.
+/// Every declaration that users may see, in no order.
 pub fn declarations() -> impl Iterator<Item = &'static Declaration> {
-    DECLARATIONS.iter()
+    DECLARATIONS.iter().filter(|declaration| !declaration.internal)
 }
 
 pub(crate) fn find(name: &str, kind: Kind) -> Option<&'static Declaration> {
-    declarations().find(|declaration| declaration.kind == kind && declaration.is_named(name))
+    DECLARATIONS.iter().find(|declaration| declaration.kind == kind && declaration.is_named(name))
 }
 
 pub(crate) fn require(name: &str, kind: Kind) -> Result<&'static Declaration> {
-    find(name, kind).ok_or_else(|| match declarations().find(|other| other.is_named(name)).map(|other| other.kind) {
+    find(name, kind).ok_or_else(|| match kind_of(name) {
         None => Error::semantic(format!("no function named {name}"))
             .with_code(10011)
             .suggest(&name.to_lowercase(), function_names()),
-        Some(_) if kind == Kind::WithinGroup => {
-            Error::semantic(format!("{name} does not take WITHIN GROUP")).with_code(10421)
-        }
         Some(_) if kind == Kind::Table => Error::semantic(format!("{name} is not a table function")),
         Some(Kind::Table) => Error::semantic(format!("the table function {name} cannot be part of an expression"))
             .with_code(10081)
             .with_help("use LATERAL VIEW"),
         Some(Kind::Window) => Error::semantic(format!("{name} needs an OVER clause")).with_code(10247),
-        Some(Kind::Aggregate | Kind::WithinGroup) => {
-            Error::semantic(format!("the aggregate {name} is not allowed here")).with_code(10128)
-        }
+        Some(Kind::Aggregate) => Error::semantic(format!("the aggregate {name} is not allowed here")).with_code(10128),
         Some(Kind::Scalar | Kind::Syntax) => Error::semantic(format!("{name} cannot be called in this way")),
     })
+}
+
+pub fn kind_of(name: &str) -> Option<Kind> {
+    DECLARATIONS.iter().find(|declaration| declaration.is_named(name)).map(|declaration| declaration.kind)
 }
 
 pub fn is_aggregate(name: &str) -> bool {

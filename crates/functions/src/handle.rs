@@ -101,17 +101,14 @@ pub fn resolve_aggregate(
     arguments: &[Argument],
     environment: &Environment,
 ) -> Result<Resolved<AggregateFunction>> {
-    AggregateFunction::resolve(Declared(require(name, Kind::Aggregate)?), arguments, environment)
-}
-
-/// Resolves `name(direct...) WITHIN GROUP (ORDER BY key...)`. The arguments are the direct ones, then
-/// three for each key: the key, whether it descends, and whether its NULLs come first.
-pub fn resolve_within_group(
-    name: &str,
-    arguments: &[Argument],
-    environment: &Environment,
-) -> Result<Resolved<AggregateFunction>> {
-    AggregateFunction::resolve(Declared(require(name, Kind::WithinGroup)?), arguments, environment)
+    let declared = Declared(require(name, Kind::Aggregate)?);
+    let (bound, argument_types) = declared.bind(arguments, None, environment)?;
+    let (data_type, intrinsic) = match bound {
+        Bound::Aggregate(data_type, _) | Bound::Expanded(data_type) => (data_type, None),
+        Bound::InlineAggregate(data_type, intrinsic) => (data_type, Some(intrinsic)),
+        _ => return Err(declared.no_body()),
+    };
+    Ok(Resolved { function: AggregateFunction { declared, intrinsic }, argument_types, data_type })
 }
 
 pub fn resolve_table(name: &str, arguments: &[Argument], environment: &Environment) -> Result<ResolvedTable> {
@@ -124,12 +121,6 @@ pub fn resolve_table(name: &str, arguments: &[Argument], environment: &Environme
     }
 }
 
-/// The routine of one argument that does any cast.
-pub fn prepare_cast(from: &DataType, to: &DataType, environment: &Environment) -> Result<Routine> {
-    let (from, to, zone) = (from.clone(), to.clone(), environment.zone.clone());
-    Ok(Routine::new(move |arguments, arena| Ok(skep_types::cast(arguments[0], &from, &to, &zone, arena))))
-}
-
 impl ScalarFunction {
     pub fn name(&self) -> &'static str {
         self.declared.0.name()
@@ -137,7 +128,7 @@ impl ScalarFunction {
 
     /// Whether equal arguments give equal results throughout one query.
     pub fn is_deterministic(&self) -> bool {
-        self.declared.0.deterministic
+        !self.declared.0.volatile
     }
 
     /// Whether the result is NULL whenever an argument is.
@@ -158,16 +149,6 @@ impl ScalarFunction {
 }
 
 impl AggregateFunction {
-    fn resolve(declared: Declared, arguments: &[Argument], environment: &Environment) -> Result<Resolved<Self>> {
-        let (bound, argument_types) = declared.bind(arguments, None, environment)?;
-        let (data_type, intrinsic) = match bound {
-            Bound::Aggregate(data_type, _) => (data_type, None),
-            Bound::InlineAggregate(data_type, intrinsic) => (data_type, Some(intrinsic)),
-            _ => return Err(declared.no_body()),
-        };
-        Ok(Resolved { function: Self { declared, intrinsic }, argument_types, data_type })
-    }
-
     pub fn name(&self) -> &'static str {
         self.declared.0.name()
     }

@@ -3,23 +3,44 @@
 //! The analyzer *resolves* a name and argument types to a small handle, which plans carry. The code
 //! generator later *prepares* the handle for one call site, and gets a [`Routine`] that kernels call.
 //!
-//! - `declaration`: the registry that `#[scalar]`, `#[aggregate]` and `#[table]` fill.
-//! - `call`: what a function's binder sees, and the argument checks that they share.
-//! - `handle`: resolving and preparing.
+//! - `scalar`, `aggregate`, `table`: the functions. `skep-function-macros` says how to declare one.
+//! - `declaration`, `reference`: the registry, and the page that is written from it.
+//! - `call`, `parameter`, `value`: what bodies are made of: argument checks, readers and results.
+//! - `handle`, `cast`: resolving and preparing.
 //! - `routine`: the calling convention.
+//! - `pattern`: the little languages that arguments are written in, from LIKE to JSON paths.
 
+mod aggregate;
 mod call;
+mod cast;
 mod declaration;
 mod environment;
 mod handle;
+mod parameter;
+mod pattern;
 mod routine;
+mod scalar;
+mod value;
 
 pub use call::Argument;
-pub use declaration::{Declaration, Kind, declarations, describe, function_names, is_aggregate, is_table_function};
+pub use cast::{check_cast, prepare_cast};
+pub use declaration::{
+    Declaration, Kind, declarations, describe, function_names, is_aggregate, is_table_function, kind_of,
+};
 pub use environment::Environment;
 pub use handle::{
     Accumulator, AccumulatorFactory, AggregateFunction, AggregateIntrinsic, Intrinsic, Resolved, ResolvedTable,
-    ScalarFunction, TableFunction, prepare_cast, resolve_aggregate, resolve_scalar, resolve_table,
-    resolve_within_group,
+    ScalarFunction, TableFunction, resolve_aggregate, resolve_scalar, resolve_table,
 };
 pub use routine::{Entry, Routine, Scratch};
+
+/// What a file of functions needs.
+mod prelude {
+    pub(crate) use bumpalo::collections::Vec as ArenaVec;
+    pub(crate) use skep_function_macros::{aggregate, scalar};
+    pub(crate) use skep_types::{Arena, DataType, Datum, Error, Result};
+
+    pub(crate) use crate::Environment;
+    pub(crate) use crate::call::{ANY, Bound, Call};
+    pub(crate) use crate::value::{AsText, Date, StringWriter, Timestamp, nullable};
+}

@@ -1,0 +1,228 @@
+//! Variance, covariance and regression.
+
+use super::{downcast, measure};
+use crate::Accumulator;
+use crate::prelude::*;
+
+/// The count, the means, and the sums of products of distances from the means. They are kept by Welford's
+/// method, which does not lose a small spread around a large mean.
+#[derive(Clone, Copy, Default)]
+struct Moments {
+    count: f64,
+    mean_x: f64,
+    mean_y: f64,
+    xx: f64,
+    yy: f64,
+    xy: f64,
+}
+
+impl Moments {
+    #[inline]
+    fn add(&mut self, other: Self) {
+        let count = self.count + other.count;
+        if other.count == 0.0 {
+            return;
+        }
+        let (dx, dy) = (other.mean_x - self.mean_x, other.mean_y - self.mean_y);
+        let share = other.count / count;
+        let weight = self.count * share;
+        self.xx += other.xx + dx * dx * weight;
+        self.yy += other.yy + dy * dy * weight;
+        self.xy += other.xy + dx * dy * weight;
+        self.mean_x += dx * share;
+        self.mean_y += dy * share;
+        self.count = count;
+    }
+
+    /// Divides by the count less one, for the sample's forms.
+    fn per_freedom(&self, sum: f64) -> Option<f64> {
+        (self.count > 1.0).then(|| sum / (self.count - 1.0))
+    }
+
+    fn slope(&self) -> Option<f64> {
+        (self.xx != 0.0).then(|| self.xy / self.xx)
+    }
+}
+
+#[derive(Clone)]
+struct Statistic {
+    moments: Moments,
+    /// Called only when there are rows. Without it, the result is the count.
+    result: Option<fn(&Moments) -> Option<f64>>,
+}
+
+impl Accumulator for Statistic {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        let (y, x) = (arguments[0], arguments[arguments.len() - 1]);
+        if !y.is_null() && !x.is_null() {
+            self.moments.add(Moments { count: 1.0, mean_x: x.as_float(), mean_y: y.as_float(), ..Moments::default() });
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()> {
+        self.moments.add(downcast::<Self>(other)?.moments);
+        Ok(())
+    }
+
+    fn finish<'a>(&mut self, _: &'a Arena) -> Result<Datum<'a>> {
+        nullable(match self.result {
+            None => Some(Datum::int(self.moments.count as i64)),
+            Some(_) if self.moments.count == 0.0 => None,
+            Some(result) => result(&self.moments).map(Datum::float),
+        })
+    }
+}
+
+fn doubles(call: &mut Call, count: usize) -> Result<()> {
+    call.arity(count, count)?;
+    (0..count).try_for_each(|at| measure(call, at).map(drop))?;
+    call.types.fill(DataType::Double);
+    Ok(())
+}
+
+fn statistic(call: &mut Call, count: usize, result: fn(&Moments) -> Option<f64>) -> Result<Bound> {
+    doubles(call, count)?;
+    call.accumulate(DataType::Double, Statistic { moments: Moments::default(), result: Some(result) })
+}
+
+/// The variance of a whole population.
+#[aggregate(synonyms = "variance", takes = "x", example = "var_pop(x) = 1 FROM (1, 3)")]
+fn var_pop(call: &mut Call) -> Result<Bound> {
+    statistic(call, 1, |of| Some(of.xx / of.count))
+}
+
+/// The variance that a sample suggests. NULL for fewer than two values.
+#[aggregate(takes = "x", example = "var_samp(x) = 2 FROM (1, 3)")]
+fn var_samp(call: &mut Call) -> Result<Bound> {
+    statistic(call, 1, |of| of.per_freedom(of.xx))
+}
+
+/// The standard deviation of a whole population.
+#[aggregate(synonyms = "std stddev", takes = "x", example = "stddev_pop(x) = 2 FROM (1, 5)")]
+fn stddev_pop(call: &mut Call) -> Result<Bound> {
+    statistic(call, 1, |of| Some((of.xx / of.count).sqrt()))
+}
+
+/// The standard deviation that a sample suggests. NULL for fewer than two values.
+#[aggregate(takes = "x", example = "stddev_samp(x) = 2 FROM (1, 3, 5)")]
+fn stddev_samp(call: &mut Call) -> Result<Bound> {
+    statistic(call, 1, |of| of.per_freedom(of.xx).map(f64::sqrt))
+}
+
+/// The covariance of a whole population. Like the rest of these, it skips rows in which either is NULL.
+#[aggregate(takes = "y, x", example = "covar_pop(2 * x, x) = 2 FROM (1, 3)")]
+fn covar_pop(call: &mut Call) -> Result<Bound> {
+    statistic(call, 2, |of| Some(of.xy / of.count))
+}
+
+/// The covariance that a sample suggests.
+#[aggregate(takes = "y, x", example = "covar_samp(2 * x, x) = 4 FROM (1, 3)")]
+fn covar_samp(call: &mut Call) -> Result<Bound> {
+    statistic(call, 2, |of| of.per_freedom(of.xy))
+}
+
+/// Pearson's coefficient of correlation. NULL when either never varies.
+#[aggregate(takes = "y, x", example = "corr(-x, x) = -1 FROM (0, 0, 2, 2)")]
+fn corr(call: &mut Call) -> Result<Bound> {
+    statistic(call, 2, |of| (of.xx != 0.0 && of.yy != 0.0).then(|| of.xy / (of.xx * of.yy).sqrt()))
+}
+
+/// The slope of the least-squares line.
+#[aggregate(takes = "y, x", example = "regr_slope(2 * x + 5, x) = 2 FROM (1, 3)")]
+fn regr_slope(call: &mut Call) -> Result<Bound> {
+    statistic(call, 2, Moments::slope)
+}
+
+/// Where the least-squares line meets the y axis.
+#[aggregate(takes = "y, x", example = "regr_intercept(2 * x + 5, x) = 5 FROM (1, 3)")]
+fn regr_intercept(call: &mut Call) -> Result<Bound> {
+    statistic(call, 2, |of| Some(of.mean_y - of.slope()? * of.mean_x))
+}
+
+/// The share of the variance of `y` that the least-squares line explains.
+#[aggregate(takes = "y, x", example = "regr_r2(2 * x, x) = 1 FROM (1, 3)")]
+fn regr_r2(call: &mut Call) -> Result<Bound> {
+    statistic(call, 2, |of| of.slope().map(|slope| if of.yy == 0.0 { 1.0 } else { slope * of.xy / of.yy }))
+}
+
+/// The sum of the squared distances of `x` from its mean.
+#[aggregate(takes = "y, x", example = "regr_sxx(2 * x, x) = 2 FROM (1, 3)")]
+fn regr_sxx(call: &mut Call) -> Result<Bound> {
+    statistic(call, 2, |of| Some(of.xx))
+}
+
+/// The sum of the squared distances of `y` from its mean.
+#[aggregate(takes = "y, x", example = "regr_syy(2 * x, x) = 8 FROM (1, 3)")]
+fn regr_syy(call: &mut Call) -> Result<Bound> {
+    statistic(call, 2, |of| Some(of.yy))
+}
+
+/// The sum of the products of the distances of `x` and `y` from their means.
+#[aggregate(takes = "y, x", example = "regr_sxy(2 * x, x) = 4 FROM (1, 3)")]
+fn regr_sxy(call: &mut Call) -> Result<Bound> {
+    statistic(call, 2, |of| Some(of.xy))
+}
+
+/// The mean of `x`.
+#[aggregate(takes = "y, x", example = "regr_avgx(2 * x, x) = 2 FROM (1, 3)")]
+fn regr_avgx(call: &mut Call) -> Result<Bound> {
+    pair_mean(call, 1, |of| Some(of.mean_x))
+}
+
+/// The mean of `y`.
+#[aggregate(takes = "y, x", example = "regr_avgy(2 * x, x) = 4 FROM (1, 3)")]
+fn regr_avgy(call: &mut Call) -> Result<Bound> {
+    pair_mean(call, 0, |of| Some(of.mean_y))
+}
+
+/// The mean of a decimal is exact, and has the type that `avg` gives.
+fn pair_mean(call: &mut Call, at: usize, of_doubles: fn(&Moments) -> Option<f64>) -> Result<Bound> {
+    call.arity(2, 2)?;
+    let DataType::Decimal(from) = call.types[at] else { return statistic(call, 2, of_doubles) };
+    measure(call, 1 - at)?;
+    let to = super::totals::mean_type(from);
+    call.accumulate(DataType::Decimal(to), DecimalMean { at, scale: from.scale, to, sum: Some(0), count: 0 })
+}
+
+#[derive(Clone)]
+struct DecimalMean {
+    at: usize,
+    scale: u8,
+    to: skep_types::DecimalType,
+    /// `None` once it has overflowed.
+    sum: Option<i128>,
+    count: i128,
+}
+
+impl DecimalMean {
+    fn add(&mut self, sum: Option<i128>, count: i128) {
+        self.sum = self.sum.zip(sum).and_then(|(own, other)| own.checked_add(other));
+        self.count += count;
+    }
+}
+
+impl Accumulator for DecimalMean {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        if !arguments.iter().any(|argument| argument.is_null()) {
+            self.add(Some(arguments[self.at].as_wide()), 1);
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()> {
+        downcast::<Self>(other).map(|other| self.add(other.sum, other.count))
+    }
+
+    fn finish<'a>(&mut self, _: &'a Arena) -> Result<Datum<'a>> {
+        let mean = self.sum.and_then(|sum| skep_types::decimal::divide((sum, self.scale), (self.count, 0), self.to));
+        nullable(mean.map(Datum::wide))
+    }
+}
+
+/// The number of rows in which neither is NULL.
+#[aggregate(takes = "y, x", example = "regr_count(x, 1) = 2 FROM (1, NULL, 3)")]
+fn regr_count(call: &mut Call) -> Result<Bound> {
+    doubles(call, 2)?;
+    call.accumulate(DataType::BigInt, Statistic { moments: Moments::default(), result: None })
+}

@@ -1,0 +1,73 @@
+//! The aggregates that kernels do inline, or that the analyzer builds from those.
+
+use skep_types::DecimalType;
+
+use crate::AggregateIntrinsic;
+use crate::prelude::*;
+
+/// The number of rows, or of those in which no argument is NULL.
+#[aggregate(usage = "count(*), count([DISTINCT] value, ...)", example = "count(x) = 2 FROM (1, NULL, 3)")]
+fn count(_: &mut Call) -> Result<Bound> {
+    Ok(Bound::InlineAggregate(DataType::BigInt, AggregateIntrinsic::Count))
+}
+
+/// The one argument of a sum or a mean, which is a number or something that reads as a double.
+fn summand(call: &mut Call) -> Result<DataType> {
+    call.arity(1, 1)?;
+    super::measure(call, 0)
+}
+
+/// The total: a BIGINT, which wraps, a double, or a decimal with ten more digits. NULL for no values.
+#[aggregate(takes = "number", example = "sum(x) = 4 FROM (1, NULL, 3)")]
+fn sum(call: &mut Call) -> Result<Bound> {
+    let data_type = match summand(call)? {
+        DataType::Decimal(DecimalType { precision, scale }) => {
+            DataType::decimal((precision + 10).min(DecimalType::MAX_PRECISION), scale)
+        }
+        other => {
+            call.types[0] = if other.is_integer() { DataType::BigInt } else { DataType::Double };
+            call.types[0].clone()
+        }
+    };
+    Ok(Bound::InlineAggregate(data_type, AggregateIntrinsic::Sum))
+}
+
+/// The mean: a double, or a decimal with four more places.
+#[aggregate(takes = "number", example = "avg(x) = 1.5 FROM (1, NULL, 2)")]
+fn avg(call: &mut Call) -> Result<Bound> {
+    let data_type = match summand(call)? {
+        DataType::Decimal(decimal) => DataType::Decimal(mean_type(decimal)),
+        _ => DataType::Double,
+    };
+    Ok(Bound::Expanded(data_type))
+}
+
+pub fn mean_type(DecimalType { precision, scale }: DecimalType) -> DecimalType {
+    let more = (DecimalType::MAX_PRECISION - precision).min(4);
+    DecimalType { precision: precision + more, scale: scale + more }
+}
+
+/// The least value.
+#[aggregate(takes = "value", example = "min(x) = 1 FROM (2, NULL, 1)")]
+fn min(call: &mut Call) -> Result<Bound> {
+    extreme(call, AggregateIntrinsic::Min)
+}
+
+/// The greatest value.
+#[aggregate(takes = "value", example = "max(x) = 'b' FROM ('b', 'a')")]
+fn max(call: &mut Call) -> Result<Bound> {
+    extreme(call, AggregateIntrinsic::Max)
+}
+
+fn extreme(call: &mut Call, intrinsic: AggregateIntrinsic) -> Result<Bound> {
+    call.arity(1, 1)?;
+    call.comparable(0)?;
+    Ok(Bound::InlineAggregate(call.types[0].clone(), intrinsic))
+}
+
+/// One of the values that are not NULL.
+#[aggregate(takes = "value", example = "any_value(x) = 3 FROM (NULL, 3)")]
+fn any_value(call: &mut Call) -> Result<Bound> {
+    call.arity(1, 1)?;
+    Ok(Bound::InlineAggregate(call.types[0].clone(), AggregateIntrinsic::AnyValue))
+}

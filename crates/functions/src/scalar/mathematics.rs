@@ -1,0 +1,192 @@
+//! Powers, logarithms, angles and random numbers.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::prelude::*;
+
+/// The square root. NULL below zero.
+#[scalar(example = "sqrt(9) = 3", example = "sqrt(-1) IS NULL")]
+fn sqrt(x: f64) -> Option<f64> {
+    (x >= 0.0 || x.is_nan()).then(|| x.sqrt())
+}
+
+/// The cube root.
+#[scalar(example = "cbrt(-27) = -3")]
+fn cbrt(x: f64) -> f64 {
+    x.cbrt()
+}
+
+/// `base` raised to `exponent`.
+#[scalar(synonyms = "pow", example = "power(2, 10) = 1024")]
+fn power(base: f64, exponent: f64) -> f64 {
+    match exponent {
+        2.0 => base * base,
+        _ if exponent.is_nan() => exponent,
+        _ => base.powf(exponent),
+    }
+}
+
+/// e raised to `x`.
+#[scalar(example = "exp(0) = 1")]
+fn exp(x: f64) -> f64 {
+    x.exp()
+}
+
+/// The natural logarithm. NULL unless `x` is above zero.
+#[scalar(example = "ln(1) = 0", example = "ln(0) IS NULL")]
+fn ln(x: f64) -> Option<f64> {
+    (x > 0.0 || x.is_nan()).then(|| x.ln())
+}
+
+/// The logarithm of `x` to a base above 1, or with one argument the natural logarithm.
+#[scalar(takes = "[base, ]x", example = "log(4, 16) = 2")]
+fn log(first: f64, second: Option<f64>) -> Option<f64> {
+    match second {
+        None => ln(first),
+        Some(_) if first <= 1.0 => None,
+        Some(x) => Some(ln(x)? / first.ln()),
+    }
+}
+
+/// The logarithm to base 2.
+#[scalar(example = "log2(8) = 3")]
+fn log2(x: f64) -> Option<f64> {
+    Some(ln(x)? / std::f64::consts::LN_2)
+}
+
+/// The logarithm to base 10.
+#[scalar(example = "log10(1000) = 3")]
+fn log10(x: f64) -> Option<f64> {
+    (x > 0.0 || x.is_nan()).then(|| x.log10())
+}
+
+/// The sine of an angle in radians.
+#[scalar(example = "sin(pi() / 2) = 1")]
+fn sin(x: f64) -> f64 {
+    x.sin()
+}
+
+/// The cosine of an angle in radians.
+#[scalar(example = "cos(pi()) = -1")]
+fn cos(x: f64) -> f64 {
+    x.cos()
+}
+
+/// The tangent of an angle in radians.
+#[scalar(example = "round(tan(pi() / 4), 9) = 1")]
+fn tan(x: f64) -> f64 {
+    x.tan()
+}
+
+/// The angle with this sine. NaN outside -1 to 1.
+#[scalar(example = "asin(1) = pi() / 2")]
+fn asin(x: f64) -> f64 {
+    x.asin()
+}
+
+/// The angle with this cosine. NaN outside -1 to 1.
+#[scalar(example = "acos(-1) = pi()")]
+fn acos(x: f64) -> f64 {
+    x.acos()
+}
+
+/// The angle with this tangent.
+#[scalar(example = "atan(1) = pi() / 4")]
+fn atan(x: f64) -> f64 {
+    x.atan()
+}
+
+/// The hyperbolic sine.
+#[scalar(example = "round(sinh(1), 3) = 1.175")]
+fn sinh(x: f64) -> f64 {
+    x.sinh()
+}
+
+/// The hyperbolic cosine.
+#[scalar(example = "round(cosh(1), 3) = 1.543")]
+fn cosh(x: f64) -> f64 {
+    x.cosh()
+}
+
+/// The hyperbolic tangent.
+#[scalar(example = "round(tanh(1), 3) = 0.762")]
+fn tanh(x: f64) -> f64 {
+    x.tanh()
+}
+
+/// An angle in radians, in degrees.
+#[scalar(example = "degrees(pi()) = 180")]
+fn degrees(x: f64) -> f64 {
+    x * 180.0 / pi()
+}
+
+/// An angle in degrees, in radians.
+#[scalar(example = "radians(180) = pi()")]
+fn radians(x: f64) -> f64 {
+    x / 180.0 * pi()
+}
+
+/// The ratio of a circle's circumference to its diameter.
+#[scalar(example = "round(pi(), 4) = 3.1416")]
+fn pi() -> f64 {
+    std::f64::consts::PI
+}
+
+/// The base of natural logarithms.
+#[scalar(example = "ln(e()) = 1")]
+fn e() -> f64 {
+    std::f64::consts::E
+}
+
+/// The product of 1 to `n`. NULL unless `n` is from 0 to 20.
+#[scalar(example = "factorial(5) = 120", example = "factorial(21) IS NULL")]
+fn factorial(n: i64) -> Option<i64> {
+    (0..=20).contains(&n).then(|| (1..=n).product())
+}
+
+/// A random double from 0 up to 1. With a seed, it gives the sequence of Java's `Random`.
+#[scalar(volatile, takes = "[seed]", example = "rand() < 1", example = "round(rand(3), 6) = 0.731057")]
+fn rand(call: &mut Call) -> Result<Bound> {
+    const MULTIPLIER: u64 = 0x5_deec_e66d;
+    const MASK: u64 = (1 << 48) - 1;
+    const UNSEEDED: u64 = u64::MAX;
+    call.arity(0, 1)?;
+    if call.count() == 0 {
+        return call.lenient(DataType::Double, |_, _| Ok(Datum::float(fastrand::f64())));
+    }
+    call.bigint(0)?;
+    let shared = AtomicU64::new(UNSEEDED);
+    call.lenient(DataType::Double, move |arguments, _| {
+        let step = |state: u64| state.wrapping_mul(MULTIPLIER).wrapping_add(11) & MASK;
+        let seed = arguments[0].non_null().map_or(0, Datum::as_int) as u64;
+        let first = |state| step(if state == UNSEEDED { seed ^ MULTIPLIER } else { state });
+        let high = first(shared.update(Ordering::Relaxed, Ordering::Relaxed, |state| step(first(state))));
+        Ok(Datum::float(((high >> 22 << 27) + (step(high) >> 21)) as f64 / (1u64 << 53) as f64))
+    })
+}
+
+/// Which of `count` equal buckets from `start` to `end` the value is in: 0 before them, and `count` + 1 after.
+#[scalar(takes = "value, start, end, count", example = "width_bucket(35, 0, 100, 10) = 4")]
+fn width_bucket(call: &mut Call) -> Result<Bound> {
+    call.arity(4, 4)?;
+    (0..4).try_for_each(|at| call.require(at, "a number", DataType::is_numeric))?;
+    call.types[3] = DataType::Int;
+    let common = call.unify(0..3)?;
+    call.strict(DataType::Int, move |arguments, _| {
+        let [value, start, end, count] = [arguments[0], arguments[1], arguments[2], arguments[3]];
+        if count.as_int() <= 0 || start == end {
+            return Err(Error::execution("width_bucket needs a count above zero, and a start that is not the end"));
+        }
+        let (is_before, is_after) =
+            if start < end { (value < start, value >= end) } else { (value > start, value <= end) };
+        let from_start = |datum: Datum| match common.is_floating() {
+            true => datum.as_float() - start.as_float(),
+            false => datum.as_wide().saturating_sub(start.as_wide()) as f64,
+        };
+        Ok(Datum::int(match count.as_int() {
+            _ if is_before => 0,
+            count if is_after => (count + 1).min(i32::MAX.into()),
+            count => ((count as f64 * from_start(value) / from_start(end)) as i64 + 1).min(count),
+        }))
+    })
+}

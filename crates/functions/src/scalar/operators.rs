@@ -1,0 +1,336 @@
+//! Arithmetic on numbers, bits, times and intervals.
+
+use skep_types::calendar::{self, checked_timestamp, join_day, split_day};
+use skep_types::coercion::{common_type, decimal_type, is_temporal};
+use skep_types::decimal::{self, Scaled};
+use skep_types::{DecimalType, Zone};
+
+use crate::Intrinsic;
+use crate::prelude::*;
+
+/// The two operands, once they are converted.
+enum Operands {
+    Decimals(DecimalType, DecimalType),
+    /// Integers or floats, both of this type.
+    Plain(DataType),
+}
+
+fn operands(call: &mut Call) -> Result<Operands> {
+    call.arity(2, 2)?;
+    let is_number = |found: &DataType| found.is_numeric() || found.is_text() || *found == DataType::Void;
+    if !call.types.iter().all(is_number) {
+        return Err(mismatch(call));
+    }
+    let as_number = |found: &DataType| if found.is_text() { DataType::Double } else { found.clone() };
+    let common = common_type(&as_number(&call.types[0]), &as_number(&call.types[1]));
+    Ok(match common.filter(DataType::is_numeric).unwrap_or(DataType::Double) {
+        DataType::Decimal(_) => as_decimals(call),
+        common => {
+            call.types.fill(common.clone());
+            Operands::Plain(common)
+        }
+    })
+}
+
+fn as_decimals(call: &mut Call) -> Operands {
+    let (left, right) = (decimal_type(&call.types[0]), decimal_type(&call.types[1]));
+    call.types = vec![DataType::Decimal(left), DataType::Decimal(right)];
+    Operands::Decimals(left, right)
+}
+
+fn mismatch(call: &Call) -> Error {
+    call.wrong(&format!("cannot be applied to {} and {}", call.arguments[0].data_type, call.arguments[1].data_type))
+}
+
+fn whole_digits(decimal: DecimalType) -> u8 {
+    decimal.precision - decimal.scale
+}
+
+/// Past 38 digits the fraction gives way, but it keeps six.
+fn result_type(call: &Call, whole: u8, scale: u8) -> DecimalType {
+    let scale = scale.min(DecimalType::MAX_PRECISION.saturating_sub(whole).max(6));
+    match call.settled {
+        Some(&DataType::Decimal(settled)) => settled,
+        _ => DecimalType { precision: (whole + scale).clamp(1, DecimalType::MAX_PRECISION), scale },
+    }
+}
+
+fn decimal_routine(
+    call: &Call,
+    to: DecimalType,
+    operation: impl Fn(Scaled, Scaled, DecimalType) -> Option<i128> + Send + Sync + 'static,
+) -> Result<Bound> {
+    let (left, right) = (decimal_type(&call.types[0]).scale, decimal_type(&call.types[1]).scale);
+    call.strict(DataType::Decimal(to), move |arguments, _| {
+        nullable(operation((arguments[0].as_wide(), left), (arguments[1].as_wide(), right), to).map(Datum::wide))
+    })
+}
+
+/// The sum of two numbers, of two intervals, or of a time and an interval. Integers wrap.
+#[scalar(name = "+", usage = "a + b", example = "1.5 + 2 = 3.5")]
+fn add(call: &mut Call) -> Result<Bound> {
+    sum(call, Intrinsic::Add)
+}
+
+/// The difference of two numbers, intervals or times, or a time less an interval.
+#[scalar(name = "-", usage = "a - b", example = "DATE '2024-03-31' - INTERVAL '1' MONTH = DATE '2024-02-29'")]
+fn subtract(call: &mut Call) -> Result<Bound> {
+    sum(call, Intrinsic::Subtract)
+}
+
+fn sum(call: &mut Call, intrinsic: Intrinsic) -> Result<Bound> {
+    call.arity(2, 2)?;
+    let sign = if intrinsic == Intrinsic::Add { 1 } else { -1 };
+    if call.types.iter().any(|found| is_temporal(found) || is_interval(found)) {
+        return sum_of_times(call, sign);
+    }
+    match operands(call)? {
+        Operands::Plain(common) => Ok(Bound::Inline(common, intrinsic)),
+        Operands::Decimals(left, right) => {
+            let scale = left.scale.max(right.scale);
+            match result_type(call, whole_digits(left).max(whole_digits(right)) + 1, scale) {
+                to if to.scale == scale => Ok(Bound::Inline(DataType::Decimal(to), intrinsic)),
+                to => decimal_routine(call, to, move |a, b, to| decimal::add(a, (b.0 * sign, b.1), to)),
+            }
+        }
+    }
+}
+
+fn is_interval(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::IntervalYearMonth | DataType::IntervalDayTime)
+}
+
+fn sum_of_times(call: &mut Call, sign: i128) -> Result<Bound> {
+    use DataType::*;
+    // An interval may come first in a sum.
+    let time = usize::from(sign == 1 && is_temporal(&call.types[1]));
+    let other = 1 - time;
+    for (at, beside) in [(time, other), (other, time)] {
+        if call.types[at] == Void {
+            call.types[at] =
+                if is_interval(&call.types[beside]) { call.types[beside].clone() } else { IntervalDayTime };
+        }
+    }
+    let from = call.types[time].clone();
+    let zone = if from == TimestampLocal { call.environment.zone.clone() } else { Zone::UTC };
+    match (&from, &call.types[other]) {
+        (IntervalYearMonth, IntervalYearMonth) => call.strict(from, move |arguments, _| {
+            let months = i32::try_from(arguments[0].as_wide() + sign * arguments[1].as_wide());
+            nullable(months.ok().map(|months| Datum::int(months.into())))
+        }),
+        (Timestamp | TimestampLocal | IntervalDayTime, IntervalDayTime) => call.strict(from, move |arguments, _| {
+            nullable(checked_timestamp(arguments[time].as_wide() + sign * arguments[other].as_wide()).map(Datum::wide))
+        }),
+        (Date, IntervalDayTime) => call.strict(Timestamp, move |arguments, _| {
+            let nanos = join_day(arguments[time].as_int() as i32, 0) + sign * arguments[other].as_wide();
+            nullable(checked_timestamp(nanos).map(Datum::wide))
+        }),
+        (Date, IntervalYearMonth) => call.strict(Date, move |arguments, _| {
+            let days = calendar::add_months(arguments[time].as_int() as i32, sign as i64 * arguments[other].as_int());
+            nullable(days.map(|days| Datum::int(days.into())))
+        }),
+        (Date, TinyInt | SmallInt | Int | BigInt) => call.strict(Date, move |arguments, _| {
+            let days = i32::try_from(arguments[time].as_wide() + sign * arguments[other].as_wide());
+            nullable(days.ok().map(|days| Datum::int(days.into())))
+        }),
+        (Timestamp | TimestampLocal, IntervalYearMonth) => call.strict(from, move |arguments, _| {
+            let (days, nanos) = split_day(zone.to_local(arguments[time].as_wide()));
+            let days = calendar::add_months(days, sign as i64 * arguments[other].as_int());
+            nullable(days.map(|days| Datum::wide(zone.to_instant(join_day(days, nanos)))))
+        }),
+        (left, right) if sign == -1 && is_temporal(left) && is_temporal(right) => {
+            let unit = if call.unify(0..2)? == Date { calendar::NANOS_PER_DAY.into() } else { 1i128 };
+            call.strict(IntervalDayTime, move |arguments, _| {
+                Ok(Datum::wide((arguments[0].as_wide() - arguments[1].as_wide()) * unit))
+            })
+        }
+        _ => Err(mismatch(call)),
+    }
+}
+
+/// The product of two numbers. Integers wrap.
+#[scalar(name = "*", usage = "a * b", example = "1.5 * 0.5 = 0.75")]
+fn multiply(call: &mut Call) -> Result<Bound> {
+    match operands(call)? {
+        Operands::Plain(common) => Ok(Bound::Inline(common, Intrinsic::Multiply)),
+        Operands::Decimals(left, right) => {
+            let scale = left.scale + right.scale;
+            match result_type(call, whole_digits(left) + whole_digits(right) + 1, scale) {
+                to if to.scale == scale => Ok(Bound::Inline(DataType::Decimal(to), Intrinsic::Multiply)),
+                to => decimal_routine(call, to, decimal::multiply),
+            }
+        }
+    }
+}
+
+/// The quotient, which is a double unless an operand is a decimal. NULL when `b` is zero.
+#[scalar(name = "/", usage = "a / b", example = "7 / 2 = 3.5", example = "1 / 0 IS NULL")]
+fn divide(call: &mut Call) -> Result<Bound> {
+    let is_ansi = call.environment.settings.get("hive.compat").is_some_and(|level| level != "0.12");
+    let is_exact = is_ansi && call.count() == 2 && call.types.iter().all(DataType::is_integer);
+    match if is_exact { as_decimals(call) } else { operands(call)? } {
+        Operands::Plain(_) => {
+            call.types.fill(DataType::Double);
+            Ok(Bound::Inline(DataType::Double, Intrinsic::Divide))
+        }
+        Operands::Decimals(left, right) => {
+            let to = result_type(call, whole_digits(left) + right.scale, (left.scale + right.precision + 1).max(6));
+            decimal_routine(call, to, decimal::divide)
+        }
+    }
+}
+
+/// The quotient's whole part, as a BIGINT. NULL when `b` is zero.
+#[scalar(usage = "a DIV b", example = "-7 DIV 2 = -3")]
+fn div(call: &mut Call) -> Result<Bound> {
+    match operands(call)? {
+        Operands::Plain(common) if common.is_integer() => call.strict(DataType::BigInt, |arguments, _| {
+            let (left, right) = (arguments[0].as_int(), arguments[1].as_int());
+            nullable((right != 0).then(|| Datum::int(left.wrapping_div(right))))
+        }),
+        Operands::Plain(_) => call.strict(DataType::BigInt, |arguments, _| {
+            let (left, right) = (arguments[0].as_float(), arguments[1].as_float());
+            nullable((right != 0.0).then(|| Datum::int((left / right) as i64)))
+        }),
+        Operands::Decimals(left, right) => call.strict(DataType::BigInt, move |arguments, _| {
+            let whole =
+                decimal::divide_whole((arguments[0].as_wide(), left.scale), (arguments[1].as_wide(), right.scale));
+            nullable(whole.and_then(|whole| whole.try_into().ok()).map(Datum::int))
+        }),
+    }
+}
+
+/// The remainder, with the sign of `a`. NULL when `b` is zero.
+#[scalar(name = "%", synonyms = "mod", usage = "a % b", example = "-7 % 3 = -1")]
+fn remainder(call: &mut Call) -> Result<Bound> {
+    match operands(call)? {
+        Operands::Plain(common) if common.is_integer() => call.strict(common, |arguments, _| {
+            nullable(integer_remainder(arguments[0].as_int(), arguments[1].as_int()).map(Datum::int))
+        }),
+        Operands::Plain(common) => call.strict(common, |arguments, _| {
+            let (left, right) = (arguments[0].as_float(), arguments[1].as_float());
+            nullable((right != 0.0).then(|| Datum::float(left % right)))
+        }),
+        Operands::Decimals(left, right) => {
+            let to = result_type(call, whole_digits(left).min(whole_digits(right)), left.scale.max(right.scale));
+            decimal_routine(call, to, decimal::remainder)
+        }
+    }
+}
+
+#[inline]
+fn integer_remainder(left: i64, right: i64) -> Option<i64> {
+    (right != 0).then(|| left.wrapping_rem(right))
+}
+
+/// The remainder, with the sign of `b`. NULL when `b` is zero.
+#[scalar(takes = "a, b", example = "pmod(-7, 3) = 2")]
+fn pmod(call: &mut Call) -> Result<Bound> {
+    match operands(call)? {
+        Operands::Plain(common) if common.is_integer() => call.strict(common, |arguments, _| {
+            let right = arguments[1].as_int();
+            let rest = integer_remainder(arguments[0].as_int(), right);
+            nullable(rest.map(|rest| Datum::int(if rest != 0 && (rest ^ right) < 0 { rest + right } else { rest })))
+        }),
+        Operands::Plain(common) => {
+            let is_single = common == DataType::Float;
+            call.strict(common, move |arguments, _| {
+                let (left, right) = (arguments[0].as_float(), arguments[1].as_float());
+                let shifted = if is_single { ((left % right + right) as f32).into() } else { left % right + right };
+                nullable((right != 0.0).then(|| Datum::float(shifted % right)))
+            })
+        }
+        Operands::Decimals(left, right) => {
+            let to = result_type(call, whole_digits(right), left.scale.max(right.scale));
+            decimal_routine(call, to, |left, right, to| match decimal::remainder(left, right, to)? {
+                rest if rest != 0 && (rest ^ right.0) < 0 => decimal::add((rest, to.scale), right, to),
+                rest => Some(rest),
+            })
+        }
+    }
+}
+
+fn signed_operand(call: &mut Call) -> Result<DataType> {
+    call.arity(1, 1)?;
+    if is_interval(&call.types[0]) { Ok(call.types[0].clone()) } else { call.number(0) }
+}
+
+/// A number or an interval with its sign changed: `-a`.
+#[scalar(takes = "a", example = "negative(2) = -2")]
+fn negative(call: &mut Call) -> Result<Bound> {
+    match signed_operand(call)? {
+        number if number.is_numeric() => Ok(Bound::Inline(number, Intrinsic::Negate)),
+        interval => call.strict(interval, |arguments, _| Ok(Datum::wide(-arguments[0].as_wide()))),
+    }
+}
+
+/// A number or an interval as it is: `+a`.
+#[scalar(takes = "a", example = "positive(-2) = -2")]
+fn positive(call: &mut Call) -> Result<Bound> {
+    let data_type = signed_operand(call)?;
+    call.identity(data_type)
+}
+
+/// Checks for `count` integers, and gives the widest type among the first `widening`.
+fn integers(call: &mut Call, count: usize, widening: usize) -> Result<DataType> {
+    call.arity(count, count)?;
+    for at in 0..count {
+        call.require(at, "an integer", DataType::is_integer).map_err(|error| error.with_code(10014))?;
+    }
+    let widest = call.types[..widening].iter().try_fold(DataType::TinyInt, |widest, next| common_type(&widest, next));
+    Ok(widest.unwrap_or(DataType::BigInt))
+}
+
+/// The bits that are set in both.
+#[scalar(name = "&", usage = "a & b", example = "12 & 10 = 8")]
+fn bit_and(call: &mut Call) -> Result<Bound> {
+    let data_type = integers(call, 2, 2)?;
+    call.strict(data_type, |arguments, _| Ok(Datum::int(arguments[0].as_int() & arguments[1].as_int())))
+}
+
+/// The bits that are set in either.
+#[scalar(name = "|", usage = "a | b", example = "12 | 10 = 14")]
+fn bit_or(call: &mut Call) -> Result<Bound> {
+    let data_type = integers(call, 2, 2)?;
+    call.strict(data_type, |arguments, _| Ok(Datum::int(arguments[0].as_int() | arguments[1].as_int())))
+}
+
+/// The bits that are set in just one.
+#[scalar(name = "^", usage = "a ^ b", example = "12 ^ 10 = 6")]
+fn bit_xor(call: &mut Call) -> Result<Bound> {
+    let data_type = integers(call, 2, 2)?;
+    call.strict(data_type, |arguments, _| Ok(Datum::int(arguments[0].as_int() ^ arguments[1].as_int())))
+}
+
+/// Every bit flipped.
+#[scalar(name = "~", usage = "~a", example = "~5 = -6")]
+fn bit_not(call: &mut Call) -> Result<Bound> {
+    let data_type = integers(call, 1, 1)?;
+    call.strict(data_type, |arguments, _| Ok(Datum::int(!arguments[0].as_int())))
+}
+
+fn shift(call: &mut Call, narrow: fn(i32, u32) -> i32, wide: fn(i64, u32) -> i64) -> Result<Bound> {
+    let is_wide = integers(call, 2, 1)? == DataType::BigInt;
+    call.strict(if is_wide { DataType::BigInt } else { DataType::Int }, move |arguments, _| {
+        let (value, places) = (arguments[0].as_int(), arguments[1].as_int() as u32);
+        Ok(Datum::int(if is_wide { wide(value, places) } else { narrow(value as i32, places).into() }))
+    })
+}
+
+/// Shifts an INT's or a BIGINT's bits to the left.
+#[scalar(takes = "value, places", example = "shiftleft(3, 2) = 12")]
+fn shiftleft(call: &mut Call) -> Result<Bound> {
+    shift(call, i32::wrapping_shl, i64::wrapping_shl)
+}
+
+/// Shifts bits to the right, and keeps the sign.
+#[scalar(takes = "value, places", example = "shiftright(-8, 1) = -4")]
+fn shiftright(call: &mut Call) -> Result<Bound> {
+    shift(call, i32::wrapping_shr, i64::wrapping_shr)
+}
+
+/// Shifts bits to the right, and fills with zeros.
+#[scalar(takes = "value, places", example = "shiftrightunsigned(-1, 28) = 15")]
+fn shiftrightunsigned(call: &mut Call) -> Result<Bound> {
+    shift(call, |value, by| (value as u32).wrapping_shr(by) as i32, |value, by| (value as u64).wrapping_shr(by) as i64)
+}

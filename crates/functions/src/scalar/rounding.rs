@@ -1,0 +1,219 @@
+//! Rounding, and signs.
+
+use std::io::Write;
+
+use skep_types::decimal::{self, POWERS_OF_TEN};
+use skep_types::{DecimalType, text};
+
+use crate::prelude::*;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Halves {
+    AwayFromZero,
+    ToEven,
+}
+
+/// Rounds to `digits` places after the point, or before it if negative. Halves go away from zero.
+#[scalar(takes = "number[, digits]", example = "round(2.345, 2) = 2.35", example = "round(1250, -2) = 1300")]
+fn round(call: &mut Call) -> Result<Bound> {
+    bind_round(call, Halves::AwayFromZero)
+}
+
+/// Rounds as `round` does, but halves go to the even neighbour.
+#[scalar(takes = "number[, digits]", example = "bround(2.345, 2) = 2.34", example = "bround(2.5D) = 2")]
+fn bround(call: &mut Call) -> Result<Bound> {
+    bind_round(call, Halves::ToEven)
+}
+
+fn bind_round(call: &mut Call, halves: Halves) -> Result<Bound> {
+    call.arity(1, 2)?;
+    let from = call.number(0)?;
+    if call.count() == 2 {
+        call.require(1, "an integer", DataType::is_integer)?;
+    }
+    let digits = |arguments: &[Datum]| arguments.get(1).map_or(0, |digits| digits.as_int().clamp(-999, 999) as i32);
+    match from {
+        DataType::Decimal(from) => {
+            let to = match call.settled {
+                Some(&DataType::Decimal(to)) => to,
+                _ => rounded_type(from, if call.count() == 2 { call.required_constant(1)?.as_int() } else { None }),
+            };
+            call.strict(DataType::Decimal(to), move |arguments, _| {
+                let kept = digits(arguments).min(from.scale.into());
+                let rounded = drop_digits(arguments[0].as_wide(), i32::from(from.scale) - kept, halves);
+                let scaled = decimal::shift(rounded, i32::from(to.scale) - kept);
+                nullable(scaled.and_then(|value| decimal::fit(value, to)).map(Datum::wide))
+            })
+        }
+        DataType::Double => call.strict(from, move |arguments, _| {
+            Ok(Datum::float(round_double(arguments[0].as_float(), digits(arguments), halves)))
+        }),
+        DataType::Float => call.strict(from, move |arguments, _| {
+            Ok(Datum::float((round_double(arguments[0].as_float(), digits(arguments), halves) as f32).into()))
+        }),
+        _ => {
+            let spare = spare_bits(&from);
+            call.strict(from, move |arguments, _| {
+                let dropped = (-digits(arguments)).max(0);
+                let rounded = decimal::shift(drop_digits(arguments[0].as_wide(), dropped, halves), dropped);
+                nullable(rounded.map(|value| Datum::int((value as i64) << spare >> spare)))
+            })
+        }
+    }
+}
+
+fn rounded_type(from: DecimalType, digits: Option<i128>) -> DecimalType {
+    let digits = digits.unwrap_or(0);
+    let whole = from.precision - from.scale + u8::from(digits < from.scale.into());
+    let scale = digits.clamp(0, DecimalType::MAX_PRECISION.into()) as u8;
+    DecimalType { precision: (whole + scale).clamp(1, DecimalType::MAX_PRECISION), scale }
+}
+
+/// The bits of an `i64` that an integer type does not use.
+fn spare_bits(integer: &DataType) -> u32 {
+    integer.integer_range().map_or(0, |(_, greatest)| (greatest as i64).leading_zeros() - 1)
+}
+
+/// Divides by ten to the `count`, and rounds.
+#[inline]
+pub fn drop_digits(value: i128, count: i32, halves: Halves) -> i128 {
+    let Some(&unit) = POWERS_OF_TEN.get(count as usize) else { return 0 };
+    let (kept, rest) = decimal::divide_with_remainder(value, unit);
+    let (rest, lacking) = (rest.abs(), unit - rest.abs());
+    let away = rest > lacking || (rest == lacking && (halves == Halves::AwayFromZero || kept & 1 == 1));
+    kept + i128::from(away) * value.signum()
+}
+
+/// Rounds the decimal that the double prints as, so that 2.675 goes up though it is held as a little less.
+#[inline]
+fn round_double(value: f64, digits: i32, halves: Halves) -> f64 {
+    const UNITS: [f64; 16] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    if let Some(unit) = UNITS.get(digits as usize) {
+        let scaled = value * unit;
+        let nearest = (scaled + 0.5f64.copysign(scaled)) as i64 as f64;
+        // Away from a half, the product's error cannot change which neighbour is nearer.
+        if scaled.abs() < 1e12 && (scaled - nearest).abs() < 0.499 {
+            return nearest / unit;
+        }
+    }
+    round_printed(value, digits, halves).unwrap_or(value)
+}
+
+/// A finite double's shortest digits, and the power of ten that they are multiplied by.
+pub fn shortest_digits(value: f64) -> Option<(i128, i32)> {
+    let mut buffer = ryu::Buffer::new();
+    let printed = buffer.format(value);
+    let (mantissa, exponent) = printed.split_once('e').unwrap_or((printed, "0"));
+    let (digits, DecimalType { scale, .. }) = text::decimal_literal(mantissa.as_bytes())?;
+    Some((digits, exponent.parse::<i32>().ok()? - i32::from(scale)))
+}
+
+#[inline(never)]
+fn round_printed(value: f64, digits: i32, halves: Halves) -> Option<f64> {
+    let (mantissa, exponent) = shortest_digits(value)?;
+    let dropped = (-exponent - digits).max(0);
+    compose(drop_digits(mantissa, dropped, halves), exponent + dropped)
+}
+
+/// The double nearest to `mantissa` times ten to the `exponent`.
+fn compose(mantissa: i128, exponent: i32) -> Option<f64> {
+    if let Ok(scale @ 0..=38) = u8::try_from(-exponent) {
+        return Some(decimal::to_double(mantissa, scale));
+    }
+    let mut printed = std::io::Cursor::new([0; 48]);
+    write!(printed, "{mantissa}e{exponent}").ok()?;
+    text::parse_double(&printed.get_ref()[..printed.position() as usize])
+}
+
+/// The greatest whole number that is not above this one.
+#[scalar(takes = "number", example = "floor(-2.5) = -3")]
+fn floor(call: &mut Call) -> Result<Bound> {
+    round_towards(call, -1)
+}
+
+/// The least whole number that is not below this one.
+#[scalar(synonyms = "ceiling", takes = "number", example = "ceil(2.1D) = 3")]
+fn ceil(call: &mut Call) -> Result<Bound> {
+    round_towards(call, 1)
+}
+
+fn round_towards(call: &mut Call, direction: i64) -> Result<Bound> {
+    call.arity(1, 1)?;
+    match call.number(0)? {
+        DataType::Decimal(DecimalType { precision, scale }) => {
+            let to = DataType::decimal((precision - scale + 1).min(DecimalType::MAX_PRECISION), 0);
+            call.strict(to, move |arguments, _| {
+                let (whole, rest) =
+                    decimal::divide_with_remainder(arguments[0].as_wide(), POWERS_OF_TEN[scale as usize]);
+                Ok(Datum::wide(if rest.signum() == direction.into() { whole + rest.signum() } else { whole }))
+            })
+        }
+        DataType::Float | DataType::Double => call.strict(DataType::BigInt, move |arguments, _| {
+            let (value, whole) = (arguments[0].as_float(), arguments[0].as_float() as i64);
+            let is_short = (value - whole as f64) * direction as f64 > 0.0;
+            Ok(Datum::int(whole.saturating_add(direction * i64::from(is_short))))
+        }),
+        _ => call.identity(DataType::BigInt),
+    }
+}
+
+/// Cuts a number to `digits` places, toward zero.
+pub fn truncate_number(call: &mut Call) -> Result<Bound> {
+    let data_type = call.number(0)?;
+    if call.count() == 2 {
+        call.require(1, "an integer", DataType::is_integer)?;
+    }
+    let cut = |value: i128, count: i64| match POWERS_OF_TEN.get(count.max(0) as usize) {
+        Some(&unit) => value - decimal::divide_with_remainder(value, unit).1,
+        None => 0,
+    };
+    let digits = |arguments: &[Datum]| arguments.get(1).map_or(0, |digits| digits.as_int().clamp(-999, 999));
+    if !data_type.is_floating() {
+        let scale = i64::from(skep_types::coercion::decimal_type(&data_type).scale);
+        return call.strict(data_type, move |arguments, _| {
+            Ok(Datum::wide(cut(arguments[0].as_wide(), scale - digits(arguments))))
+        });
+    }
+    let is_single = data_type == DataType::Float;
+    call.strict(data_type, move |arguments, _| {
+        let value = arguments[0].as_float();
+        let value = if is_single { ryu::Buffer::new().format(value as f32).parse().unwrap_or(value) } else { value };
+        let value = shortest_digits(value)
+            .and_then(|(mantissa, exponent)| compose(cut(mantissa, -i64::from(exponent) - digits(arguments)), exponent))
+            .unwrap_or(value);
+        Ok(Datum::float(if is_single { (value as f32).into() } else { value }))
+    })
+}
+
+/// The number without its sign.
+#[scalar(takes = "number", example = "abs(-4.5) = 4.5")]
+fn abs(call: &mut Call) -> Result<Bound> {
+    call.arity(1, 1)?;
+    match call.number(0)? {
+        DataType::Float | DataType::Double => {
+            call.strict(DataType::Double, |arguments, _| Ok(Datum::float(arguments[0].as_float().abs())))
+        }
+        decimal @ DataType::Decimal(_) => {
+            call.strict(decimal, |arguments, _| Ok(Datum::wide(arguments[0].as_wide().abs())))
+        }
+        DataType::BigInt => {
+            call.strict(DataType::BigInt, |arguments, _| Ok(Datum::int(arguments[0].as_int().wrapping_abs())))
+        }
+        _ => call
+            .strict(DataType::Int, |arguments, _| Ok(Datum::int((arguments[0].as_int() as i32).wrapping_abs().into()))),
+    }
+}
+
+/// -1, 0 or 1: an INT for a decimal, and otherwise a double.
+#[scalar(takes = "number", example = "sign(-8) = -1")]
+fn sign(call: &mut Call) -> Result<Bound> {
+    call.arity(1, 1)?;
+    if let DataType::Decimal(_) = call.types[0] {
+        return call.strict(DataType::Int, |arguments, _| Ok(Datum::wide(arguments[0].as_wide().signum())));
+    }
+    call.double(0)?;
+    call.strict(DataType::Double, |arguments, _| {
+        let value = arguments[0].as_float();
+        Ok(Datum::float(f64::from(i8::from(value > 0.0) - i8::from(value < 0.0))))
+    })
+}

@@ -1,0 +1,158 @@
+//! The Rust types that bodies work with, and how each becomes a datum.
+
+use std::fmt;
+
+use skep_types::text::Sink;
+
+use crate::prelude::*;
+
+/// The longest string that a function builds, in bytes.
+const MAX_LENGTH: usize = 1 << 30;
+
+/// Days since 1970-01-01.
+#[derive(Clone, Copy)]
+pub(crate) struct Date(pub i32);
+
+/// Nanoseconds since 1970-01-01 00:00 on a wall clock.
+#[derive(Clone, Copy)]
+pub(crate) struct Timestamp(pub i128);
+
+pub(crate) trait AsText<'a> {
+    /// Only for a datum of a text type.
+    fn as_text(self) -> &'a str;
+}
+
+impl<'a> AsText<'a> for Datum<'a> {
+    #[inline]
+    fn as_text(self) -> &'a str {
+        // SAFETY: readers, casts and functions put only valid UTF-8 in a datum of a text type.
+        unsafe { str::from_utf8_unchecked(self.as_bytes()) }
+    }
+}
+
+/// Builds a text result in the arena. What is put in it must add up to UTF-8.
+pub(crate) struct StringWriter<'a>(ArenaVec<'a, u8>);
+
+impl<'a> StringWriter<'a> {
+    #[inline]
+    pub fn new(arena: &'a Arena) -> Self {
+        Self(ArenaVec::new_in(arena))
+    }
+
+    /// Makes room, unless the text would then be past the limit.
+    #[inline]
+    pub fn reserve(&mut self, more: usize) -> Result<()> {
+        if self.0.len().saturating_add(more) > MAX_LENGTH {
+            return Err(Error::execution("a function's result would be longer than the limit of 1 GiB"));
+        }
+        self.0.reserve(more);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn push_str(&mut self, text: &str) {
+        self.put(text.as_bytes());
+    }
+
+    #[inline]
+    pub fn push(&mut self, character: char) {
+        if character.is_ascii() {
+            self.0.push(character as u8);
+        } else {
+            self.push_str(character.encode_utf8(&mut [0; 4]));
+        }
+    }
+
+    #[inline]
+    pub fn repeat(&mut self, bytes: &[u8], times: usize) {
+        match *bytes {
+            [] => {}
+            [byte] => self.0.resize(self.0.len() + times, byte),
+            _ => (0..times).for_each(|_| self.put(bytes)),
+        }
+    }
+
+    #[inline]
+    pub fn finish(self) -> Datum<'a> {
+        Datum::bytes(self.0.into_bump_slice())
+    }
+
+    #[inline]
+    pub fn finish_unless_null(self, outcome: Datum) -> Datum<'a> {
+        if outcome.is_null() { Datum::NULL } else { self.finish() }
+    }
+}
+
+impl Sink for StringWriter<'_> {
+    #[inline]
+    fn put(&mut self, bytes: &[u8]) {
+        if self.0.capacity() == 0 {
+            self.0.reserve(bytes.len().max(32));
+        }
+        self.0.put(bytes);
+    }
+}
+
+impl fmt::Write for StringWriter<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.push_str(text);
+        Ok(())
+    }
+}
+
+/// What a body may return.
+pub(crate) trait Output<'a> {
+    fn into_datum(self, arena: &'a Arena) -> Result<Datum<'a>>;
+}
+
+macro_rules! outputs {
+    ($($value:ty => $convert:expr;)*) => {$(
+        impl<'a> Output<'a> for $value {
+            #[inline]
+            fn into_datum(self, _: &'a Arena) -> Result<Datum<'a>> {
+                let convert: fn(Self) -> Datum<'a> = $convert;
+                Ok(convert(self))
+            }
+        }
+    )*};
+}
+
+outputs! {
+    () => |()| Datum::boolean(true);
+    bool => Datum::boolean;
+    i16 => |value| Datum::int(value.into());
+    i32 => |value| Datum::int(value.into());
+    i64 => Datum::int;
+    f32 => |value| Datum::float(value.into());
+    f64 => Datum::float;
+    &'a str => Datum::text;
+    &'a [u8] => Datum::bytes;
+    Date => |date| Datum::int(date.0.into());
+    Timestamp => |timestamp| Datum::wide(timestamp.0);
+}
+
+impl<'a> Output<'a> for String {
+    fn into_datum(self, arena: &'a Arena) -> Result<Datum<'a>> {
+        Ok(Datum::text(arena.alloc_str(&self)))
+    }
+}
+
+impl<'a, T: Output<'a>> Output<'a> for Option<T> {
+    #[inline]
+    fn into_datum(self, arena: &'a Arena) -> Result<Datum<'a>> {
+        self.map_or(Ok(Datum::NULL), |value| value.into_datum(arena))
+    }
+}
+
+impl<'a, T: Output<'a>> Output<'a> for Result<T> {
+    #[inline]
+    fn into_datum(self, arena: &'a Arena) -> Result<Datum<'a>> {
+        self?.into_datum(arena)
+    }
+}
+
+/// A body's result, with NULL for `None`.
+#[inline]
+pub(crate) fn nullable(datum: Option<Datum<'_>>) -> Result<Datum<'_>> {
+    Ok(datum.unwrap_or(Datum::NULL))
+}
