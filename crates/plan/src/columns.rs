@@ -9,6 +9,13 @@ use crate::Expr;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ColumnId(u32);
 
+impl ColumnId {
+    /// Ids count up from zero in each query, so they can index a list.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Columns {
     fields: Vec<Field>,
@@ -18,6 +25,12 @@ impl Columns {
     pub fn add(&mut self, name: impl Into<String>, data_type: DataType) -> ColumnId {
         self.fields.push(Field::new(name, data_type));
         ColumnId(self.fields.len() as u32 - 1)
+    }
+
+    /// A new column with the name and type of another.
+    pub fn add_like(&mut self, id: ColumnId) -> ColumnId {
+        let Field { name, data_type } = self[id].clone();
+        self.add(name, data_type)
     }
 
     pub fn reference(&self, id: ColumnId) -> Expr {

@@ -62,6 +62,31 @@ impl Comparison {
             symmetric => symmetric,
         }
     }
+
+    /// The test that is true where this one is false. `<=>` has none.
+    pub fn opposite(self) -> Option<Self> {
+        Some(match self {
+            Self::Equal => Self::NotEqual,
+            Self::NotEqual => Self::Equal,
+            Self::Less => Self::GreaterOrEqual,
+            Self::LessOrEqual => Self::Greater,
+            Self::Greater => Self::LessOrEqual,
+            Self::GreaterOrEqual => Self::Less,
+            Self::NullSafeEqual => return None,
+        })
+    }
+
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Equal => "=",
+            Self::NotEqual => "<>",
+            Self::Less => "<",
+            Self::LessOrEqual => "<=",
+            Self::Greater => ">",
+            Self::GreaterOrEqual => ">=",
+            Self::NullSafeEqual => "<=>",
+        }
+    }
 }
 
 /// A column that the plan reads and does not define belongs to an enclosing query.
@@ -120,49 +145,15 @@ impl Expr {
 
     /// The direct operands. A subquery's plan is not among them.
     pub fn children(&self) -> Vec<&Self> {
-        match &self.kind {
-            ExprKind::Column(_) | ExprKind::Literal(_) => Vec::new(),
-            ExprKind::Cast(operand)
-            | ExprKind::Not(operand)
-            | ExprKind::IsNull(operand)
-            | ExprKind::In(operand, _)
-            | ExprKind::Field(operand, _) => vec![operand],
-            ExprKind::Compare(_, left, right) => vec![left, right],
-            ExprKind::Call(_, operands)
-            | ExprKind::And(operands)
-            | ExprKind::Or(operands)
-            | ExprKind::Coalesce(operands) => operands.iter().collect(),
-            ExprKind::Case(branches, otherwise) => {
-                branches.iter().flat_map(|(when, then)| [when, then]).chain([&**otherwise]).collect()
-            }
-            ExprKind::Subquery(subquery) => match &subquery.kind {
-                SubqueryKind::Any(_, tests) => tests.iter().map(|(operand, _)| operand).collect(),
-                _ => Vec::new(),
-            },
-        }
+        let mut children = Vec::new();
+        self.for_each_child(&mut |child| children.push(child));
+        children
     }
 
     pub fn children_mut(&mut self) -> Vec<&mut Self> {
-        match &mut self.kind {
-            ExprKind::Column(_) | ExprKind::Literal(_) => Vec::new(),
-            ExprKind::Cast(operand)
-            | ExprKind::Not(operand)
-            | ExprKind::IsNull(operand)
-            | ExprKind::In(operand, _)
-            | ExprKind::Field(operand, _) => vec![operand],
-            ExprKind::Compare(_, left, right) => vec![left, right],
-            ExprKind::Call(_, operands)
-            | ExprKind::And(operands)
-            | ExprKind::Or(operands)
-            | ExprKind::Coalesce(operands) => operands.iter_mut().collect(),
-            ExprKind::Case(branches, otherwise) => {
-                branches.iter_mut().flat_map(|(when, then)| [when, then]).chain([&mut **otherwise]).collect()
-            }
-            ExprKind::Subquery(subquery) => match &mut subquery.kind {
-                SubqueryKind::Any(_, tests) => tests.iter_mut().map(|(operand, _)| operand).collect(),
-                _ => Vec::new(),
-            },
-        }
+        let mut children = Vec::new();
+        self.for_each_child_mut(&mut |child| children.push(child));
+        children
     }
 
     /// This expression and all below it, parents first.
@@ -182,6 +173,6 @@ impl Expr {
 
     /// Whether equal inputs always give equal results.
     pub fn is_deterministic(&self) -> bool {
-        self.walk().all(|expr| !matches!(&expr.kind, ExprKind::Call(function, _) if !function.is_deterministic()))
+        !self.any(&|expr| matches!(&expr.kind, ExprKind::Call(function, _) if !function.is_deterministic()))
     }
 }
