@@ -1,0 +1,61 @@
+//! The aggregate calls that rewrites make, and what they need to know of others.
+
+use skep_functions::{AggregateIntrinsic, Argument, Environment, resolve_aggregate};
+use skep_plan::{AggregateCall, ColumnId, Columns, Expr, ExprKind};
+use skep_types::{Arena, DataType, Result, Value};
+
+pub(crate) type Aggregates = Vec<(ColumnId, AggregateCall)>;
+
+/// Adds the call `name(argument)`, and returns a reference to its result.
+pub(crate) fn add_call(
+    aggregates: &mut Aggregates,
+    name: &str,
+    argument: Expr,
+    filter: Option<Expr>,
+    columns: &mut Columns,
+) -> Result<Expr> {
+    let resolved = resolve_aggregate(name, &[Argument::of(argument.data_type.clone())], &Environment::default())?;
+    let id = columns.add(name, resolved.data_type);
+    let arguments = vec![argument.cast(&resolved.argument_types[0])];
+    aggregates.push((id, AggregateCall { function: resolved.function, arguments, distinct: false, filter }));
+    Ok(columns.reference(id))
+}
+
+/// The function that combines this call's results for parts of a group into its result for the whole.
+pub(crate) fn combiner(call: &AggregateCall) -> Option<&'static str> {
+    Some(match call.function.intrinsic().filter(|_| !call.distinct)? {
+        AggregateIntrinsic::Count | AggregateIntrinsic::Sum => "sum",
+        AggregateIntrinsic::Min => "min",
+        AggregateIntrinsic::Max => "max",
+        AggregateIntrinsic::AnyValue => "any_value",
+    })
+}
+
+/// Whether repeating a row leaves the result as it is.
+pub(crate) fn ignores_repeats(call: &AggregateCall) -> bool {
+    use AggregateIntrinsic::{AnyValue, Max, Min};
+    matches!(call.function.intrinsic(), Some(Min | Max | AnyValue))
+}
+
+/// `result`, but where that is NULL for want of a group, what `call` gives for no rows: 0 for a count.
+pub(crate) fn or_result_of_no_rows(result: Expr, call: &AggregateCall) -> Result<Expr> {
+    let data_type = result.data_type.clone();
+    let value = result_of_no_rows(call, &data_type)?;
+    if value.is_null() {
+        return Ok(result);
+    }
+    Ok(Expr::new(ExprKind::Coalesce(vec![result, Expr::literal(value, data_type.clone())]), data_type))
+}
+
+fn result_of_no_rows(call: &AggregateCall, data_type: &DataType) -> Result<Value> {
+    match call.function.intrinsic() {
+        Some(AggregateIntrinsic::Count) => Ok(Value::Int(0)),
+        Some(_) => Ok(Value::Null),
+        None => {
+            let argument = |it: &Expr| Argument { data_type: it.data_type.clone(), constant: it.as_literal().cloned() };
+            let arguments: Vec<_> = call.arguments.iter().map(argument).collect();
+            let new_accumulator = call.function.prepare(&arguments, data_type, &Environment::default())?;
+            Ok(new_accumulator().finish(&Arena::new())?.into())
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The order of the rewrites.
+
+use crate::join_order::order_joins;
+use crate::rewriter::Pass::{self, BottomUp, Expressions, Required, TopDown, Whole};
+use crate::rewriter::Rule;
+use crate::rules::*;
+use crate::unnest::unnest_subqueries;
+
+/// A rule goes by the name of its function.
+macro_rules! rule {
+    ($function:ident) => {
+        Rule { name: stringify!($function), apply: $function }
+    };
+}
+
+macro_rules! rules {
+    ($($function:ident),* $(,)?) => { &[$(rule!($function)),*] };
+}
+
+pub(crate) const PASSES: &[Pass] = &[
+    // Bring the plan to a plain form.
+    FOLD,
+    SIMPLIFY,
+    Required(rule!(unnest_subqueries)),
+    Whole(rule!(inline_shared)),
+    PRUNE,
+    TIDY,
+    FOLD,
+    SIMPLIFY,
+    // Drop rows as early as they can be dropped.
+    PUSH_FILTERS,
+    Whole(rule!(filter_into_shared)),
+    Whole(rule!(transitive_filters)),
+    BottomUp(rules![filters_implied_by_or]),
+    FOLD,
+    SIMPLIFY,
+    PUSH_FILTERS,
+    TIDY,
+    PRUNE,
+    // Choose how to run it.
+    Whole(rule!(order_joins)),
+    Required(rule!(split_distinct_aggregates)),
+    BottomUp(rules![join_keys, drop_projection, merge_projections]),
+    TopDown(rules![limit_below_projection, top_n, limit_into_union, limit_below_outer_join]),
+    PRUNE,
+    Whole(rule!(narrow_stored_rows)),
+];
+
+const FOLD: Pass = Whole(rule!(fold_constants));
+
+const PRUNE: Pass = Whole(rule!(prune_columns));
+
+const SIMPLIFY: Pass = Expressions(rules![
+    propagate_null,
+    simplify_connective,
+    push_negation,
+    simplify_conditional,
+    constant_to_the_right,
+    unwrap_cast,
+    factor_or,
+    or_to_in,
+]);
+
+const TIDY: Pass = BottomUp(rules![
+    propagate_empty,
+    projection_of_values,
+    projection_above_join,
+    merge_projections,
+    drop_projection,
+    merge_unions,
+    repeated_aggregates,
+    single_to_left_join,
+]);
+
+const PUSH_FILTERS: Pass = TopDown(rules![
+    constant_filter,
+    merge_filters,
+    outer_to_inner_join,
+    outer_to_anti_join,
+    filter_across_join,
+    filter_into_join,
+    condition_below_join,
+    filter_below_projection,
+    filter_below_aggregate,
+    filter_below_window,
+    filter_below_row_keeper,
+    filter_into_union,
+    filter_into_partitions,
+]);
+
+/// The rules that `skep.optimizer.disabled` may name.
+pub fn rule_names() -> Vec<&'static str> {
+    let mut names = Vec::new();
+    for pass in PASSES {
+        match pass {
+            Expressions(rules) => names.extend(rules.iter().map(|rule| rule.name)),
+            TopDown(rules) | BottomUp(rules) => names.extend(rules.iter().map(|rule| rule.name)),
+            Whole(rule) => names.push(rule.name),
+            Required(_) => {}
+        }
+    }
+    names.sort_unstable();
+    names.dedup();
+    names
+}

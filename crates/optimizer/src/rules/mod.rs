@@ -1,0 +1,29 @@
+//! The rewrites. Each is a function, and its comment says when it would be wrong.
+
+mod aggregates;
+mod casts;
+mod constants;
+mod distinct;
+mod empty;
+mod filters;
+mod inference;
+mod joins;
+mod limits;
+mod logic;
+mod projections;
+mod prune;
+mod shared;
+
+pub(crate) use aggregates::*;
+pub(crate) use casts::*;
+pub(crate) use constants::*;
+pub(crate) use distinct::*;
+pub(crate) use empty::*;
+pub(crate) use filters::*;
+pub(crate) use inference::*;
+pub(crate) use joins::*;
+pub(crate) use limits::*;
+pub(crate) use logic::*;
+pub(crate) use projections::*;
+pub(crate) use prune::*;
+pub(crate) use shared::*;

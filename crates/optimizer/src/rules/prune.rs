@@ -1,0 +1,108 @@
+//! No column is read, computed or stored unless something above needs it.
+
+use skep_plan::{ColumnId, Columns, JoinKind, Plan, recurse};
+use skep_types::Result;
+
+use crate::column_set::ColumnSet;
+use crate::copy::pass_through;
+use crate::properties::matches_at_most_once;
+use crate::rewriter::State;
+
+/// Drops unused columns, and the windows and joins that only added those.
+pub(crate) fn prune_columns(plan: &mut Plan, state: &mut State) -> Result<()> {
+    prune(plan, &mut state.output.iter().copied().collect());
+    Ok(())
+}
+
+/// A column has one definition and is read only above it, so one set serves the whole walk down.
+fn prune(plan: &mut Plan, needed: &mut ColumnSet) {
+    while let Some(input) = trim(plan, needed) {
+        *plan = input;
+    }
+    plan.expressions().into_iter().for_each(|expr| needed.add_read(expr));
+    match plan {
+        Plan::Scan(scan) => scan.columns.retain(|(id, _)| needed.contains(*id)),
+        Plan::Union { inputs, .. } => inputs.iter().flat_map(|(_, given)| given).for_each(|id| needed.insert(*id)),
+        Plan::Shared { columns, .. } => columns.iter().for_each(|(_, source)| needed.insert(*source)),
+        _ => {}
+    }
+    // A body comes before the definition that it reads.
+    for input in plan.inputs_mut().into_iter().rev() {
+        recurse(|| prune(input, needed));
+    }
+}
+
+/// Drops what this operator adds and nothing needs. Returns a replacement if the operator has no other use.
+fn trim(plan: &mut Plan, needed: &ColumnSet) -> Option<Plan> {
+    match plan {
+        Plan::Values { columns, rows } => keep_needed(columns, rows.iter_mut(), needed),
+        Plan::Expand { columns, rows, .. } => keep_needed(columns, rows.iter_mut(), needed),
+        Plan::Union { columns, inputs } => keep_needed(columns, inputs.iter_mut().map(|(_, given)| given), needed),
+        Plan::Project { columns, .. } => columns.retain(|(id, _)| needed.contains(*id)),
+        Plan::Shared { columns, .. } => columns.retain(|(id, _)| needed.contains(*id)),
+        Plan::Aggregate { keys, aggregates, .. } => {
+            aggregates.retain(|(id, _)| needed.contains(*id));
+            return (keys.is_empty() && aggregates.is_empty()).then(Plan::one_row);
+        }
+        Plan::Window { input, calls, .. } => {
+            calls.retain(|(id, _)| needed.contains(*id));
+            return calls.is_empty().then(|| input.take());
+        }
+        Plan::Join(join) => {
+            let idle = match join.kind {
+                JoinKind::Mark(mark) => !needed.contains(mark),
+                JoinKind::Left => {
+                    !join.right.output().into_iter().any(|id| needed.contains(id)) && matches_at_most_once(join)
+                }
+                _ => false,
+            };
+            return idle.then(|| join.left.take());
+        }
+        _ => {}
+    }
+    None
+}
+
+fn keep_needed<'a, T: 'a>(columns: &mut Vec<ColumnId>, rows: impl Iterator<Item = &'a mut Vec<T>>, needed: &ColumnSet) {
+    if columns.iter().all(|id| needed.contains(*id)) {
+        return;
+    }
+    for row in rows {
+        let mut ids = columns.iter();
+        row.retain(|_| ids.next().is_some_and(|id| needed.contains(*id)));
+    }
+    columns.retain(|id| needed.contains(*id));
+}
+
+/// Puts a projection under each operator that stores its input, if that has columns which only filters and joins
+/// below it needed.
+pub(crate) fn narrow_stored_rows(plan: &mut Plan, state: &mut State) -> Result<()> {
+    narrow(plan, &mut state.output.iter().copied().collect(), &state.columns);
+    Ok(())
+}
+
+fn narrow(plan: &mut Plan, needed: &mut ColumnSet, columns: &Columns) {
+    plan.expressions().into_iter().for_each(|expr| needed.add_read(expr));
+    match plan {
+        Plan::Union { inputs, .. } => inputs.iter().flat_map(|(_, given)| given).for_each(|id| needed.insert(*id)),
+        Plan::Shared { columns, .. } => columns.iter().for_each(|(_, source)| needed.insert(*source)),
+        Plan::Join(join) => keep_only(&mut join.right, needed, columns),
+        Plan::Sort { input, .. } | Plan::Window { input, .. } => keep_only(input, needed, columns),
+        Plan::With { definition, body, .. } => {
+            recurse(|| narrow(body, needed, columns));
+            keep_only(definition, needed, columns);
+            return recurse(|| narrow(definition, needed, columns));
+        }
+        _ => {}
+    }
+    for input in plan.inputs_mut() {
+        recurse(|| narrow(input, needed, columns));
+    }
+}
+
+fn keep_only(plan: &mut Plan, needed: &ColumnSet, columns: &Columns) {
+    let output = plan.output();
+    if !output.iter().all(|id| needed.contains(*id)) {
+        *plan = plan.take().project(pass_through(output.into_iter().filter(|id| needed.contains(*id)), columns));
+    }
+}
