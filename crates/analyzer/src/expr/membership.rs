@@ -1,0 +1,172 @@
+//! IN lists and LIKE.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use skep_plan::{Comparison, Expr, ExprKind};
+use skep_syntax::ast;
+use skep_types::{DataType, Error, Result, Value};
+
+use super::text_literal;
+use crate::binder::Binder;
+use crate::code::Code;
+
+/// Up to this many rows, `(a, b) IN (...)` is spelt out as comparisons, which scans can use.
+const MAX_SPELT_OUT_ROWS: usize = 16;
+
+impl Binder<'_> {
+    pub(super) fn in_list(&mut self, operand: &ast::Expr, list: &[ast::Expr]) -> Result<Expr> {
+        if let Some(fields) = struct_fields(operand)
+            && let Some(rows) = list.iter().map(struct_fields).collect::<Option<Vec<_>>>()
+        {
+            return self.in_rows(fields, &rows, list);
+        }
+        let (operand, items) = (self.expr(operand)?, self.exprs(list)?);
+        self.among(operand, items)
+    }
+
+    /// Constants become data, in one list for each type that they are compared in.
+    pub(super) fn among(&mut self, operand: Expr, mut items: Vec<Expr>) -> Result<Expr> {
+        self.fold(&mut items);
+        let mut lists: Vec<(DataType, Vec<Value>)> = Vec::new();
+        let mut variables = Vec::new();
+        for item in items {
+            let Some(value) = item.as_literal() else {
+                variables.push(item);
+                continue;
+            };
+            let (data_type, value) = match self.in_type_of(&item, &operand) {
+                Some(value) => (operand.data_type.clone(), value),
+                None => {
+                    let (operand_type, item_type) = self.comparison_types(&operand.data_type, &item.data_type)?;
+                    // A decimal that is too large for the operand's type equals none of its values.
+                    let value = self.cast_value(value, &item.data_type, &item_type);
+                    let fitted = self.cast_value(&value, &item_type, &operand_type);
+                    let is_lost = fitted.is_null() && !value.is_null();
+                    if is_lost { (item_type, value) } else { (operand_type, fitted) }
+                }
+            };
+            match lists.iter_mut().find(|(known, _)| *known == data_type) {
+                Some((_, values)) => values.push(value),
+                None => lists.push((data_type, vec![value])),
+            }
+        }
+        let operand = if lists.len() + variables.len() > 1 { self.once_a_row(operand) } else { operand };
+        let mut tests = Vec::new();
+        for (data_type, values) in lists {
+            let operand = self.copy(&operand)?;
+            tests.push(is_in(self.cast(operand, &data_type), values.into_iter().unique().collect()));
+        }
+        for item in variables {
+            let operand = self.copy(&operand)?;
+            tests.push(self.compare(Comparison::Equal, operand, item)?);
+        }
+        Ok(Expr::or(tests))
+    }
+
+    fn in_rows(&mut self, fields: &[ast::Expr], rows: &[&[ast::Expr]], list: &[ast::Expr]) -> Result<Expr> {
+        if let Some((row, item)) = rows.iter().zip(list).find(|(row, _)| row.len() != fields.len()) {
+            let message = format!("this has {} values, and is compared with {}", row.len(), fields.len());
+            return Err(Code::StructWidth.error(message).at(item.span));
+        }
+        let fields = fields.iter().map(|field| self.repeatable(field)).collect::<Result<Vec<_>>>()?;
+        let mut rows = rows.iter().map(|row| self.exprs(*row)).collect::<Result<Vec<_>>>()?;
+        self.fold(rows.iter_mut().flatten());
+        if rows.len() > MAX_SPELT_OUT_ROWS
+            && let Some(constants) = self.constant_rows(&fields, &rows)
+        {
+            return self.in_constant_rows(fields, constants);
+        }
+        let mut alternatives = Vec::new();
+        for row in rows {
+            let mut tests = Vec::new();
+            for (field, item) in fields.iter().zip(row) {
+                let field = self.copy(field)?;
+                tests.push(self.compare(Comparison::Equal, field, item)?);
+            }
+            alternatives.push(Expr::and(tests));
+        }
+        Ok(Expr::or(alternatives))
+    }
+
+    /// The rows in the types of the fields, if all are constants with no NULL that fit those types.
+    fn constant_rows(&self, fields: &[Expr], rows: &[Vec<Expr>]) -> Option<Vec<Arc<[Value]>>> {
+        let cell = |(item, field)| self.in_type_of(item, field).filter(|value| !value.is_null());
+        rows.iter().map(|row| row.iter().zip(fields).map(cell).collect()).collect()
+    }
+
+    /// Each field is first tested by itself, which scans can use, and which gives NULL for a NULL field.
+    fn in_constant_rows(&mut self, fields: Vec<Expr>, rows: Vec<Arc<[Value]>>) -> Result<Expr> {
+        let mut tests = Vec::new();
+        let mut nulls = Vec::new();
+        for (position, field) in fields.iter().enumerate() {
+            tests.push(is_in(self.copy(field)?, rows.iter().map(|row| row[position].clone()).unique().collect()));
+            nulls.push(self.copy(field)?.null_test());
+        }
+        let whole = is_in(self.scalar("struct", fields)?, rows.into_iter().map(Value::List).collect());
+        tests.push(Expr::or(nulls.into_iter().chain([whole])));
+        Ok(Expr::and(tests))
+    }
+
+    pub(super) fn like(&mut self, operand: &ast::Expr, pattern: &ast::Expr, escape: Option<&str>) -> Result<Expr> {
+        let (operand, mut bound) = (self.expr(operand)?, self.expr(pattern)?);
+        if let Some(escape) = escape {
+            self.fold([&mut bound]);
+            let (Ok(escape), Some(text)) = (escape.chars().exactly_one(), bound.as_literal().and_then(Value::as_text))
+            else {
+                return Err(Error::semantic("ESCAPE needs one character, and a pattern that is a constant string"));
+            };
+            bound = text_literal(&with_backslash_escapes(text, escape));
+        }
+        self.scalar("like", vec![operand, bound])
+    }
+
+    pub(super) fn like_list(
+        &mut self,
+        operand: &ast::Expr,
+        quantifier: ast::Quantifier,
+        patterns: &[ast::Expr],
+    ) -> Result<Expr> {
+        let operand = self.repeatable(operand)?;
+        let mut tests = Vec::new();
+        for pattern in patterns {
+            let arguments = vec![self.copy(&operand)?, self.expr(pattern)?];
+            if let Some(other) = arguments.iter().find(|it| !it.data_type.is_text() && it.data_type != DataType::Void) {
+                let message = format!("LIKE ANY and LIKE ALL need strings, not {}", other.data_type);
+                return Err(Code::ArgumentType.error(message).at(pattern.span));
+            }
+            tests.push(self.scalar("like", arguments)?);
+        }
+        Ok(if quantifier == ast::Quantifier::Any { Expr::or(tests) } else { Expr::and(tests) })
+    }
+}
+
+pub(crate) fn is_in(operand: Expr, values: Arc<[Value]>) -> Expr {
+    Expr::new(ExprKind::In(Box::new(operand), values), DataType::Boolean)
+}
+
+/// The items of `(a, b)` or of `struct(a, b)`.
+fn struct_fields(expr: &ast::Expr) -> Option<&[ast::Expr]> {
+    match &expr.kind {
+        ast::ExprKind::Tuple(items) => Some(items),
+        ast::ExprKind::Call(call) if call.name.name.name == "struct" => {
+            let has_star = call.arguments.iter().any(|item| matches!(item.kind, ast::ExprKind::Wildcard(_)));
+            (!has_star).then_some(&call.arguments)
+        }
+        _ => None,
+    }
+}
+
+/// In Hive's patterns a backslash escapes `%` and `_`, and is otherwise itself.
+fn with_backslash_escapes(pattern: &str, escape: char) -> String {
+    let mut rewritten = String::new();
+    let mut characters = pattern.chars();
+    while let Some(character) = characters.next() {
+        let escaped = if character == escape { characters.next() } else { None };
+        if matches!(escaped, Some('%' | '_')) {
+            rewritten.push('\\');
+        }
+        rewritten.push(escaped.unwrap_or(character));
+    }
+    rewritten
+}

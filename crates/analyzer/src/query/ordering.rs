@@ -1,0 +1,249 @@
+//! ORDER BY, SORT BY, DISTRIBUTE BY, CLUSTER BY and LIMIT.
+//!
+//! A query's result is one stream, like that of a Hive job with one reducer. So SORT BY and CLUSTER BY sort it
+//! all, and DISTRIBUTE BY has nothing to do.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+use skep_plan::{ColumnId, Expr, Plan, SortKey};
+use skep_syntax::ast;
+use skep_types::{Error, Result, Span};
+
+use super::grouping::Replacements;
+use super::items::Item;
+use super::{Output, Rows};
+use crate::binder::Binder;
+use crate::block::Clause;
+use crate::code::Code;
+use crate::expr::as_qualifier;
+use crate::scope::Scope;
+use crate::strict::allowed_by;
+
+const ORDER_WITHOUT_LIMIT: &str = "hive.strict.checks.orderby.no.limit";
+const OFFSET_WITHOUT_ORDER: &str = "hive.strict.checks.offset.no.orderby";
+
+pub(super) struct Ordering {
+    keys: Vec<Key>,
+    limit: Option<u64>,
+    offset: u64,
+}
+
+struct Key {
+    target: Target,
+    descending: bool,
+    nulls_first: bool,
+}
+
+enum Target {
+    /// A position in the select list.
+    Item(usize),
+    Expr(Expr, Span),
+}
+
+impl Ordering {
+    pub fn is_written(query: &ast::Query) -> bool {
+        query.order_by.len() + query.sort_by.len() + query.cluster_by.len() + query.distribute_by.len() > 0
+    }
+
+    pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        self.keys
+            .iter_mut()
+            .filter_map(|key| if let Target::Expr(expr, _) = &mut key.target { Some(expr) } else { None })
+    }
+}
+
+/// The position that an integer literal stands for, counted from one.
+pub(super) fn written_position(expr: &ast::Expr) -> Option<usize> {
+    match &expr.kind {
+        ast::ExprKind::Literal(ast::Literal::Number { text, suffix: None }) => text.parse().ok(),
+        _ => None,
+    }
+}
+
+impl Binder<'_> {
+    /// Applies a query's ordering clauses to rows that no SELECT of its own made.
+    pub(super) fn order_rows(&mut self, rows: Rows, query: &ast::Query, order_matters: bool) -> Result<Rows> {
+        let Rows { plan, outputs } = rows;
+        if !Ordering::is_written(query) {
+            self.check_clauses(query, order_matters)?;
+            return Ok(Rows { plan: limited(plan, query.offset.unwrap_or(0), query.limit), outputs });
+        }
+        let mut scope = Scope::new(None, outputs.iter().map(|output| (output.name.clone(), output.id)));
+        let item =
+            |Output { name, table, id }| Item { name, table, value: self.columns.reference(id), span: query.span };
+        let items = outputs.into_iter().map(item).collect_vec();
+        self.within(&mut scope, Clause::OrderBy, |binder| {
+            let ordering = binder.ordering(query, &items, order_matters)?;
+            if !binder.block().computed.is_empty() {
+                return Err(Code::MisplacedAggregate.error("this query can only be ordered by what it gives"));
+            }
+            let operands = std::mem::take(&mut binder.block().grouped_operands);
+            let plan = operands.into_iter().fold(plan, |plan, operand| binder.extend(plan, vec![operand]));
+            binder.conclude(plan, items, false, ordering)
+        })
+    }
+
+    fn check_clauses(&self, query: &ast::Query, order_matters: bool) -> Result<()> {
+        let order = ("ORDER BY", query.order_by.first().map(|item| item.expr.span));
+        let sort = ("SORT BY", query.sort_by.first().map(|item| item.expr.span));
+        let cluster = ("CLUSTER BY", query.cluster_by.first().map(|expr| expr.span));
+        let distribute = ("DISTRIBUTE BY", query.distribute_by.first().map(|expr| expr.span));
+        let conflicts = [
+            (cluster, distribute, Code::ClusterWithDistribute),
+            (order, distribute, Code::OrderWithDistribute),
+            (cluster, sort, Code::ClusterWithSort),
+            (order, sort, Code::OrderWithSort),
+            (order, cluster, Code::ClusterWithOrder),
+        ];
+        for (one, other, code) in conflicts {
+            if let (Some(_), Some(span)) = (one.1, other.1) {
+                return Err(code.error(format!("a query cannot have both {} and {}", one.0, other.0)).at(span));
+            }
+        }
+        let is_strict = |check| self.settings().is_strict(check);
+        match order.1 {
+            Some(span) if order_matters && query.limit.is_none() && is_strict(ORDER_WITHOUT_LIMIT) => {
+                Err(allowed_by(Error::semantic("ORDER BY needs a LIMIT").at(span), ORDER_WITHOUT_LIMIT))
+            }
+            None if query.offset.is_some_and(|offset| offset > 0) && is_strict(OFFSET_WITHOUT_ORDER) => {
+                Err(allowed_by(Error::semantic("an offset needs ORDER BY"), OFFSET_WITHOUT_ORDER))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn ordering(
+        &mut self,
+        query: &ast::Query,
+        items: &[Item<Expr>],
+        order_matters: bool,
+    ) -> Result<Ordering> {
+        self.check_clauses(query, order_matters)?;
+        self.block().clause = Clause::OrderBy;
+        let mut keys = Vec::new();
+        for item in query.order_by.iter().chain(&query.sort_by) {
+            let target = self.sort_target(&item.expr, items)?;
+            keys.push(Key { target, descending: item.descending, nulls_first: self.nulls_first(item) });
+        }
+        for expr in &query.cluster_by {
+            let target = self.sort_target(expr, items)?;
+            if let (Target::Expr(bound, span), Some(name)) = (&target, column_name(expr))
+                && bound.as_column().is_some()
+                && items.iter().all(|item| item.name != name)
+            {
+                return Err(Code::UnknownColumn.error(format!("CLUSTER BY needs {name} in the select list")).at(*span));
+            }
+            keys.push(Key { target, descending: false, nulls_first: true });
+        }
+        for expr in &query.distribute_by {
+            self.sort_target(expr, items)?;
+        }
+        if !order_matters && !query.order_by.is_empty() {
+            keys.clear();
+        }
+        Ok(Ordering { keys, limit: query.limit, offset: query.offset.unwrap_or(0) })
+    }
+
+    fn sort_target(&mut self, expr: &ast::Expr, items: &[Item<Expr>]) -> Result<Target> {
+        let by_position = ["hive.orderby.position.alias", "hive.groupby.orderby.position.alias"];
+        if let Some(position) =
+            written_position(expr).filter(|_| by_position.iter().any(|it| self.settings().is_on(it)))
+        {
+            if !(1..=items.len()).contains(&position) {
+                let message = format!("the select list has {} item(s), and none at {position}", items.len());
+                return Err(Code::OrderPosition.error(message).at(expr.span));
+            }
+            return Ok(Target::Item(position - 1));
+        }
+        let table = match &expr.kind {
+            ast::ExprKind::Field { base, .. } => Some(as_qualifier(base).map(|(qualifier, _)| qualifier.table)),
+            _ => None,
+        };
+        let fits = |item: &Item<Expr>| {
+            Some(item.name.as_str()) == column_name(expr)
+                && table.is_none_or(|table| table.is_some() && table == item.table.as_deref())
+        };
+        match items.iter().positions(fits).exactly_one() {
+            Ok(position) => Ok(Target::Item(position)),
+            Err(_) => Ok(Target::Expr(self.expr(expr)?, expr.span)),
+        }
+    }
+
+    fn nulls_first(&self, item: &ast::OrderItem) -> bool {
+        item.nulls_first.unwrap_or_else(|| item.descending == self.settings().is_on("hive.default.nulls.last"))
+    }
+
+    /// The keys of a window or of WITHIN GROUP.
+    pub fn sort_keys(&mut self, items: &[ast::OrderItem]) -> Result<Vec<SortKey>> {
+        let key = |item: &ast::OrderItem| {
+            Ok(SortKey {
+                expr: self.expr(&item.expr)?,
+                descending: item.descending,
+                nulls_first: self.nulls_first(item),
+            })
+        };
+        items.iter().map(key).collect()
+    }
+
+    /// Makes the keys read the result's columns where they can. True if they need `hidden` ones too.
+    pub(super) fn sort_on_results(
+        &self,
+        ordering: &mut Ordering,
+        results: &[(ColumnId, Expr)],
+        hidden: &[ColumnId],
+        distinct: bool,
+    ) -> Result<bool> {
+        if ordering.exprs_mut().next().is_none() {
+            return Ok(false);
+        }
+        let replacements = Replacements::new(results.iter().map(|(id, expr)| (expr.clone(), *id)));
+        let hidden: HashSet<_> = hidden.iter().copied().collect();
+        let mut needs_hidden = false;
+        for key in &mut ordering.keys {
+            let Target::Expr(expr, span) = &mut key.target else { continue };
+            if let Some(id) = replacements.apply(expr, &hidden) {
+                if distinct {
+                    let message = format!("with DISTINCT, {} must be selected to be sorted by", self.columns[id].name);
+                    return Err(Code::UnknownName.error(message).at(*span));
+                }
+                needs_hidden = true;
+            }
+        }
+        Ok(needs_hidden)
+    }
+
+    pub(super) fn sort_and_limit(&mut self, mut plan: Plan, ordering: Ordering, outputs: &[Output]) -> Plan {
+        let mut directions = Vec::new();
+        let mut exprs = Vec::new();
+        for key in ordering.keys {
+            let expr = match key.target {
+                Target::Item(position) => self.columns.reference(outputs[position].id),
+                Target::Expr(expr, _) => expr,
+            };
+            if expr.as_literal().is_none() {
+                directions.push((key.descending, key.nulls_first));
+                exprs.push(("sort_key", expr));
+            }
+        }
+        if !exprs.is_empty() {
+            let (input, ids) = self.materialize(plan, exprs);
+            let key =
+                |(id, (descending, nulls_first))| SortKey { expr: self.columns.reference(id), descending, nulls_first };
+            let keys = ids.into_iter().zip(directions).map(key).collect();
+            plan = Plan::Sort { input: Box::new(input), keys, limit: None };
+        }
+        limited(plan, ordering.offset, ordering.limit)
+    }
+}
+
+fn limited(plan: Plan, offset: u64, count: Option<u64>) -> Plan {
+    if offset == 0 && count.is_none() { plan } else { Plan::Limit { input: Box::new(plan), offset, count } }
+}
+
+/// The last part of `a` or `t.a`.
+fn column_name(expr: &ast::Expr) -> Option<&str> {
+    match &expr.kind {
+        ast::ExprKind::Name(name) | ast::ExprKind::Field { field: name, .. } => Some(&name.name),
+        _ => None,
+    }
+}
