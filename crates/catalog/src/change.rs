@@ -62,7 +62,7 @@ pub enum Change {
 
 impl Change {
     /// Whether it touches nothing but a session's memory.
-    pub(crate) fn is_temporary(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         match self {
             Self::CreateTable(table)
             | Self::AlterTable { old: table, .. }

@@ -30,4 +30,4 @@ pub use partition_name::{
     DEFAULT_PARTITION, escape_path_name, parse_partition_name, partition_name, unescape_path_name,
 };
 pub use statistics::{BasicStatistics, ColumnStatistics};
-pub use storage::{Buckets, FileFormat, Skew, SortColumn, StorageDescriptor};
+pub use storage::{Buckets, Skew, SortColumn, StorageDescriptor};

@@ -1,1 +1,66 @@
-//! DDL, SHOW, DESCRIBE, LOAD, EXPORT and IMPORT.
+//! The statements that are not queries: DDL, SHOW, DESCRIBE, ANALYZE, LOAD, EXPORT and IMPORT.
+//!
+//! Each one commits its catalog changes and its file changes together. One that needs rows read or written
+//! composes HiveQL and hands it to [`Queries`].
+//!
+//! - `database`, `table`, `view`, `function`: CREATE, DROP and TRUNCATE.
+//! - `alter`, `partition`: ALTER TABLE and MSCK.
+//! - `show`, `information_schema`: the catalog as rows.
+//! - `statistics`: ANALYZE and UPDATE STATISTICS.
+//! - `transfer`: LOAD, EXPORT and IMPORT.
+
+mod alter;
+mod context;
+mod database;
+mod function;
+mod information_schema;
+mod partition;
+mod show;
+mod sql;
+mod statistics;
+mod table;
+mod transfer;
+mod view;
+
+pub use context::{Context, Outcome, Queries, ViewQuery};
+pub use information_schema::system_table;
+use skep_catalog::TableKind;
+use skep_syntax::ast::Statement;
+use skep_types::{Error, Result};
+pub use table::{define_table, drop_temporary_tables, should_create, storage_descriptor};
+pub use view::define_materialized_view;
+
+pub fn execute(context: &Context, statement: &Statement) -> Result<Outcome> {
+    match statement {
+        Statement::Use(name) => return Ok(Outcome::Use(context.existing_database(name)?.name)),
+        Statement::Show(show) => return show::show(context, show),
+        Statement::Describe(describe) => return show::describe(context, describe),
+        Statement::Msck(msck) => return partition::repair(context, msck),
+        Statement::CreateDatabase(create) => database::create(context, create),
+        Statement::AlterDatabase { name, action } => database::alter(context, name, action),
+        Statement::DropDatabase { name, if_exists, cascade } => database::drop(context, name, *if_exists, *cascade),
+        Statement::CreateTable(create) if create.query.is_none() => table::create(context, create),
+        Statement::AlterTable(alter) => alter::alter(context, alter),
+        Statement::DropTable { name, if_exists, .. } => table::drop(context, name, TableKind::Managed, *if_exists),
+        Statement::DropView { name, if_exists } => table::drop(context, name, TableKind::View, *if_exists),
+        Statement::DropMaterializedView { name, if_exists } => {
+            table::drop(context, name, TableKind::MaterializedView, *if_exists)
+        }
+        Statement::Truncate { target, columns, force } => table::truncate(context, target, columns, *force),
+        Statement::CreateView(create) => view::create(context, create),
+        Statement::AlterViewQuery { name, query } => view::replace_query(context, name, query),
+        Statement::CreateFunction { class, .. } => function::create(class),
+        Statement::DropFunction { name, if_exists, .. } => function::drop(context, name, *if_exists),
+        Statement::ReloadFunctions => Ok(()),
+        Statement::Analyze { target, kind } => statistics::analyze(context, target, kind),
+        Statement::Load(load) => transfer::load(context, load),
+        Statement::Export { source, path, replication } => {
+            transfer::export(context, source, path, replication.as_ref())
+        }
+        Statement::Import { target, external, path, location } => {
+            transfer::import(context, target.as_ref(), *external, path, location.as_deref())
+        }
+        _ => Err(Error::semantic("this statement is not supported")),
+    }?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,92 @@
+//! CREATE, ALTER and DROP DATABASE.
+
+use std::path::Path;
+
+use skep_catalog::{Change, DEFAULT_DATABASE, Database, Owner, now};
+use skep_storage::layout;
+use skep_syntax::ast::{AlterDatabase, CreateDatabase, Ident, Principal, PrincipalKind};
+use skep_types::{Error, Result};
+
+use crate::context::{Context, refuse};
+use crate::table::{check_name, drop_tables, remove_empty_folders};
+
+pub fn create(context: &Context, create: &CreateDatabase) -> Result<()> {
+    let name = &create.name.name;
+    check_name(context, name).map_err(|error| error.at(create.name.span))?;
+    if context.catalog.database(name)?.is_some() {
+        return if create.if_not_exists { Ok(()) } else { refuse(10242, format!("Database {name} already exists")) };
+    }
+    let location = |written: &Option<String>| written.as_deref().map(|written| context.location(written)).transpose();
+    let usual = || context.catalog.warehouse().join(layout::database_folder(name)).display().to_string();
+    let database = Database {
+        name: name.clone(),
+        comment: create.comment.clone(),
+        location: location(&create.location)?.unwrap_or_else(usual),
+        managed_location: location(&create.managed_location)?,
+        properties: create.properties.iter().cloned().collect(),
+        owner: Owner::user(context.user),
+        create_time: now(),
+    };
+    check_locations(&database)?;
+    let mut files = context.storage.change();
+    folders(&database).for_each(|folder| files.create_folder(folder));
+    match files.commit(vec![Change::CreateDatabase(database)]) {
+        Err(error) if create.if_not_exists && error.code() == Some(10242) => Ok(()),
+        outcome => outcome,
+    }
+}
+
+pub fn alter(context: &Context, name: &Ident, action: &AlterDatabase) -> Result<()> {
+    context.catalog.transact(|catalog| {
+        let mut database = Context { catalog, ..*context }.existing_database(name)?;
+        match action {
+            AlterDatabase::SetProperties(properties) => database.properties.extend(properties.iter().cloned()),
+            AlterDatabase::SetOwner(principal) => database.owner = owner(principal),
+            AlterDatabase::SetLocation(location) => database.location = context.location(location)?,
+            AlterDatabase::SetManagedLocation(location) => {
+                database.managed_location = Some(context.location(location)?)
+            }
+        }
+        check_locations(&database)?;
+        catalog.commit([Change::AlterDatabase(database)])
+    })
+}
+
+/// Deletes the files that the database's tables own, and its folder if that leaves it empty.
+pub fn drop(context: &Context, name: &Ident, if_exists: bool, cascade: bool) -> Result<()> {
+    if if_exists && context.catalog.database(&name.name)?.is_none() {
+        return Ok(());
+    }
+    let database = context.existing_database(name)?;
+    if database.name == DEFAULT_DATABASE {
+        return Err(Error::semantic("the default database cannot be dropped").at(name.span));
+    }
+    let mut tables = if cascade { context.catalog.all_tables()? } else { Vec::new() };
+    tables.retain(|table| table.name.database == database.name);
+    drop_tables(context, &tables, Some(Change::DropDatabase(database.name.clone())))?;
+    for folder in folders(&database).filter(|folder| !context.catalog.warehouse().starts_with(folder)) {
+        let inner = tables.iter().map(|table| table.path()).chain([folder]);
+        inner.for_each(|inner| remove_empty_folders(inner, folder.parent().unwrap_or(folder)));
+    }
+    Ok(())
+}
+
+pub fn owner(principal: &Principal) -> Owner {
+    let kind = match principal.kind {
+        PrincipalKind::User => "USER",
+        PrincipalKind::Group => "GROUP",
+        PrincipalKind::Role => "ROLE",
+    };
+    Owner { name: principal.name.clone(), kind: kind.to_owned() }
+}
+
+fn folders(database: &Database) -> impl Iterator<Item = &Path> {
+    [&database.location].into_iter().chain(&database.managed_location).map(Path::new)
+}
+
+fn check_locations(database: &Database) -> Result<()> {
+    if database.managed_location.as_ref() == Some(&database.location) {
+        return Err(Error::semantic("a database's LOCATION and MANAGEDLOCATION must differ"));
+    }
+    Ok(())
+}

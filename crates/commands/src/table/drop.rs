@@ -1,0 +1,87 @@
+//! DROP TABLE, DROP VIEW and DROP MATERIALIZED VIEW.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use skep_catalog::{Catalog, Change, ConstraintKind, Table, TableKind};
+use skep_storage::check_not_shared;
+use skep_syntax::ast::ObjectName;
+use skep_types::{Error, Result};
+
+use crate::context::Context;
+
+fn noun(kind: TableKind) -> &'static str {
+    match kind {
+        TableKind::Managed | TableKind::External => "table",
+        TableKind::View => "view",
+        TableKind::MaterializedView => "materialized view",
+    }
+}
+
+pub fn drop(context: &Context, name: &ObjectName, kind: TableKind, if_exists: bool) -> Result<()> {
+    if context.ignores_missing(if_exists) && context.catalog.table(&context.table_name(name))?.is_none() {
+        return Ok(());
+    }
+    let table = context.existing_table(name)?;
+    let found = noun(table.kind);
+    if found == noun(kind) {
+        drop_tables(context, &[table], None)
+    } else if if_exists {
+        Ok(())
+    } else {
+        let error = Error::semantic(format!("{} is a {found}, not a {}", table.name, noun(kind)));
+        Err(error.at(name.span).with_help(format!("use DROP {}", found.to_uppercase())))
+    }
+}
+
+/// Drops tables with the files that they own, and makes one more change in the same commit.
+pub fn drop_tables(context: &Context, tables: &[Arc<Table>], then: Option<Change>) -> Result<()> {
+    let folders = owned_folders(context.catalog, tables)?;
+    let is_dropped = |other: &Table| tables.iter().any(|table| table.id == other.id);
+    check_not_shared(context.catalog, folders.iter().map(Path::new), is_dropped).map_err(|error| {
+        error.with_help("to drop a table and keep the files, first SET TBLPROPERTIES ('EXTERNAL'='TRUE')")
+    })?;
+    let mut changes = release_dependents(context.catalog, tables)?;
+    changes.extend(tables.iter().cloned().map(Change::DropTable).chain(then));
+    let mut files = context.storage.change();
+    folders.iter().try_for_each(|folder| files.remove(Path::new(folder)))?;
+    files.commit(changes)
+}
+
+/// The folders that go when these tables do, those of partitions that lie elsewhere included.
+pub(super) fn owned_folders(catalog: &Catalog, tables: &[Arc<Table>]) -> Result<Vec<String>> {
+    let mut folders = Vec::new();
+    for table in tables.iter().filter(|table| table.owns_files()) {
+        let partitions = catalog.partitions(table, &[])?.into_iter();
+        folders.extend(partitions.filter(|each| !each.path().starts_with(table.path())).map(|each| each.location));
+        folders.push(table.location.clone());
+    }
+    Ok(folders)
+}
+
+/// Drops the foreign keys that refer to these tables. Fails if a materialized view reads one of them.
+fn release_dependents(catalog: &Catalog, tables: &[Arc<Table>]) -> Result<Vec<Change>> {
+    let names = tables.iter().filter(|table| !table.temporary).map(|table| &table.name).collect_vec();
+    let mut changes = Vec::new();
+    for old in catalog.all_tables()?.into_iter().filter(|other| !names.contains(&&other.name)) {
+        let view = old.view.iter().filter(|_| old.kind == TableKind::MaterializedView);
+        if let Some(source) = view.flat_map(|view| &view.sources).find(|source| names.contains(source)) {
+            return Err(Error::semantic(format!("{source} is used by the materialized view {}", old.name)));
+        }
+        let refers = |kind: &_| matches!(kind, ConstraintKind::ForeignKey { parent, .. } if names.contains(&parent));
+        if old.constraints.iter().any(|constraint| refers(&constraint.kind)) {
+            let mut new = Table::clone(&old);
+            new.constraints.retain(|constraint| !refers(&constraint.kind));
+            changes.push(Change::AlterTable { old, new: Arc::new(new) });
+        }
+    }
+    Ok(changes)
+}
+
+/// Tidies away a folder and its parents below `top`, as far as they are empty. No file can be lost by it.
+pub fn remove_empty_folders(folder: &Path, top: &Path) {
+    for folder in folder.ancestors().take_while(|folder| folder.starts_with(top) && *folder != top) {
+        let _ = std::fs::remove_dir(folder);
+    }
+}

@@ -1,0 +1,21 @@
+//! Making and removing tables, and the rules that every table keeps.
+
+pub mod constraints;
+mod create;
+mod drop;
+mod format;
+mod rules;
+mod temporary;
+pub mod transactional;
+mod truncate;
+
+pub use create::{
+    create, define_table, finish_definition, is_free, move_to_partition_keys, new_table, should_create, usual_location,
+};
+pub use drop::{drop, drop_tables, remove_empty_folders};
+pub use format::{
+    buckets, set_file_format, set_row_format, skew, storage_descriptor, take_serde_columns, uses, with_format,
+};
+pub use rules::{check_name, check_table, column, column_position, touch};
+pub use temporary::{drop_temporary_tables, with_helper_table};
+pub use truncate::{concatenate, truncate};
