@@ -4,7 +4,6 @@ use skep_plan::{Comparison, Expr, ExprKind};
 use skep_syntax::ast;
 use skep_types::{DataType, DecimalType, Result, Value, coercion, text};
 
-use super::convert::is_temporal;
 use crate::binder::Binder;
 use crate::block::{Clause, Computed};
 use crate::code::Code;
@@ -14,15 +13,7 @@ const TYPE_SAFETY: &str = "hive.strict.checks.type.safety";
 
 /// The decimal type that holds every value of an integer or decimal type.
 fn as_decimal(data_type: &DataType) -> Option<DecimalType> {
-    let precision = match data_type {
-        DataType::Decimal(decimal) => return Some(*decimal),
-        DataType::TinyInt => 3,
-        DataType::SmallInt => 5,
-        DataType::Int => 10,
-        DataType::BigInt => 19,
-        _ => return None,
-    };
-    Some(DecimalType { precision, scale: 0 })
+    (data_type.is_numeric() && !data_type.is_floating()).then(|| coercion::decimal_type(data_type))
 }
 
 impl Binder<'_> {
@@ -41,7 +32,9 @@ impl Binder<'_> {
     }
 
     pub fn compare(&mut self, comparison: Comparison, mut left: Expr, mut right: Expr) -> Result<Expr> {
-        self.fold([&mut left, &mut right]);
+        if left.data_type != right.data_type {
+            self.fold([&mut left, &mut right]);
+        }
         if left.data_type.is_nested() && !matches!(left.data_type, DataType::Array(_) | DataType::Struct(_)) {
             let is_equality =
                 matches!(comparison, Comparison::Equal | Comparison::NotEqual | Comparison::NullSafeEqual);
@@ -79,7 +72,7 @@ impl Binder<'_> {
             if !coercion::can_cast(side, &common) {
                 return Err(mismatch(""));
             }
-            if is_temporal(side) && self.check_cast(side, &common).is_err() {
+            if coercion::is_temporal(side) && self.check_cast(side, &common).is_err() {
                 return Err(mismatch(" while hive.strict.timestamp.conversion is true"));
             }
         }
@@ -117,8 +110,7 @@ impl Binder<'_> {
 
     pub(super) fn between(&mut self, operand: &ast::Expr, low: &ast::Expr, high: &ast::Expr) -> Result<Expr> {
         let operand = self.repeatable(operand)?;
-        let (mut low, mut high) = (self.expr(low)?, self.expr(high)?);
-        self.fold([&mut low, &mut high]);
+        let (low, high) = (self.expr(low)?, self.expr(high)?);
         let again = self.copy(&operand)?;
         let above = self.compare(Comparison::GreaterOrEqual, operand, low)?;
         Ok(Expr::and([above, self.compare(Comparison::LessOrEqual, again, high)?]))

@@ -61,7 +61,7 @@ impl Binder<'_> {
             || *others == DataType::Void
             || both(DataType::is_numeric)
             || both(DataType::is_text)
-            || both(super::convert::is_temporal);
+            || both(coercion::is_temporal);
         if !alike || matches!(own, DataType::Union(_)) {
             return Err(Code::ArgumentType.error(format!("nullif cannot compare {own} with {others}")));
         }

@@ -1,14 +1,13 @@
 //! Casts, and the folding of constants where a type or a plan depends on their value.
 
+use skep_functions::{Routine, Scratch};
 use skep_plan::{Expr, ExprKind};
 use skep_syntax::ast;
-use skep_types::{Arena, DataType, Error, Result, Value, coercion};
+use skep_types::{DataType, Result, Value};
 
-use super::text_literal;
+use super::{signature, text_literal};
 use crate::binder::Binder;
 use crate::code::Code;
-
-const STRICT_TIMESTAMPS: &str = "hive.strict.timestamp.conversion";
 
 /// Whether an expression has one value for the whole query, which no table decides.
 pub(crate) fn is_constant(expr: &Expr) -> bool {
@@ -32,8 +31,11 @@ pub(crate) fn uniform<'t>(
     })
 }
 
-pub(super) fn is_temporal(data_type: &DataType) -> bool {
-    matches!(data_type, DataType::Date | DataType::Timestamp | DataType::TimestampLocal)
+fn run<'v>(routine: &Routine, arguments: impl IntoIterator<Item = &'v Value>) -> Result<Value> {
+    let scratch = Scratch::default();
+    let arguments: Vec<_> = arguments.into_iter().map(|value| value.datum(&scratch.arena)).collect();
+    let result = routine.call(&arguments, &scratch).into();
+    scratch.check().map(|()| result)
 }
 
 impl Binder<'_> {
@@ -51,8 +53,8 @@ impl Binder<'_> {
         if value.is_null() || from == to {
             return value.clone();
         }
-        let arena = Arena::new();
-        skep_types::cast(value.datum(&arena), from, to, &self.environment().zone, &arena).into()
+        let routine = skep_functions::prepare_cast(from, to, self.environment());
+        routine.and_then(|routine| run(&routine, [value])).unwrap_or_default()
     }
 
     /// A cast that the user asked for, which may be refused.
@@ -65,17 +67,7 @@ impl Binder<'_> {
         if from == to || *from == DataType::Void {
             return Ok(());
         }
-        if !coercion::can_cast(from, to) {
-            return Err(Code::WrongArguments.error(format!("{from} cannot be cast to {to}")));
-        }
-        let to_number = is_temporal(from) && (to.is_integer() || to.is_floating() || *to == DataType::Boolean);
-        let from_number = from.is_numeric() && *to == DataType::Timestamp;
-        if (to_number || from_number) && self.settings().is_on(STRICT_TIMESTAMPS) {
-            return Err(Code::WrongArguments
-                .error(format!("a cast from {from} to {to} is prohibited"))
-                .with_help(format!("use unix_timestamp or from_unixtime, or set {STRICT_TIMESTAMPS}=false")));
-        }
-        Ok(())
+        skep_functions::check_cast(from, to, self.environment())
     }
 
     pub(super) fn explicit_cast(&mut self, operand: &ast::Expr, to: &DataType, format: Option<&str>) -> Result<Expr> {
@@ -87,16 +79,41 @@ impl Binder<'_> {
     }
 
     pub fn value_of(&self, constant: &Expr) -> Result<Value> {
-        match constant.as_literal() {
-            Some(value) => Ok(value.clone()),
-            None => Ok(self.analyzer.evaluator.evaluate(std::slice::from_ref(constant))?.pop().unwrap_or_default()),
+        self.without_kernel(constant).unwrap_or_else(|| {
+            Ok(self.analyzer.evaluator.evaluate(std::slice::from_ref(constant))?.pop().unwrap_or_default())
+        })
+    }
+
+    /// The value of a literal, or of a function of literals, whose routine needs no compiling to be called.
+    fn without_kernel(&self, constant: &Expr) -> Option<Result<Value>> {
+        match &constant.kind {
+            ExprKind::Literal(value) => Some(Ok(value.clone())),
+            ExprKind::Call(function, arguments) if function.intrinsic().is_none() => {
+                let values = arguments.iter().map(Expr::as_literal).collect::<Option<Vec<_>>>()?;
+                if function.propagates_null() && values.iter().any(|value| value.is_null()) {
+                    return Some(Ok(Value::Null));
+                }
+                let routine = function.prepare(&signature(arguments), &constant.data_type, self.environment());
+                Some(routine.and_then(|routine| run(&routine, values)))
+            }
+            ExprKind::Cast(operand) => {
+                let value = skep_plan::recurse(|| self.without_kernel(operand))?;
+                Some(value.map(|value| self.cast_value(&value, &operand.data_type, &constant.data_type)))
+            }
+            _ => None,
         }
     }
 
     /// Turns the constants among `exprs` into literals. One that fails is left to fail if it is ever run.
     pub fn fold<'e>(&self, exprs: impl IntoIterator<Item = &'e mut Expr>) {
-        let unfolded = |expr: &&mut Expr| expr.as_literal().is_none() && is_constant(expr);
-        let places: Vec<_> = exprs.into_iter().filter(unfolded).collect();
+        let mut places = Vec::new();
+        for expr in exprs.into_iter().filter(|expr| expr.as_literal().is_none() && is_constant(expr)) {
+            match self.without_kernel(expr) {
+                Some(Ok(value)) => expr.kind = ExprKind::Literal(value),
+                Some(Err(_)) => {}
+                None => places.push(expr),
+            }
+        }
         if places.is_empty() {
             return;
         }
@@ -107,7 +124,7 @@ impl Binder<'_> {
     }
 
     /// The value of an argument that must be a constant whole number.
-    pub(super) fn constant_integer(&self, expr: &Expr, what: &str) -> Result<i64, Error> {
+    pub(super) fn constant_integer(&self, expr: &Expr, what: &str) -> Result<i64> {
         let value = if expr.data_type.is_integer() && is_constant(expr) { self.value_of(expr)?.as_int() } else { None };
         value
             .map(|value| value as i64)

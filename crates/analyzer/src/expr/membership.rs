@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use skep_plan::{Comparison, Expr, ExprKind};
 use skep_syntax::ast;
-use skep_types::{DataType, Error, Result, Value};
+use skep_types::{DataType, Result, Value};
 
 use super::text_literal;
 use crate::binder::Binder;
@@ -109,16 +109,9 @@ impl Binder<'_> {
     }
 
     pub(super) fn like(&mut self, operand: &ast::Expr, pattern: &ast::Expr, escape: Option<&str>) -> Result<Expr> {
-        let (operand, mut bound) = (self.expr(operand)?, self.expr(pattern)?);
-        if let Some(escape) = escape {
-            self.fold([&mut bound]);
-            let (Ok(escape), Some(text)) = (escape.chars().exactly_one(), bound.as_literal().and_then(Value::as_text))
-            else {
-                return Err(Error::semantic("ESCAPE needs one character, and a pattern that is a constant string"));
-            };
-            bound = text_literal(&with_backslash_escapes(text, escape));
-        }
-        self.scalar("like", vec![operand, bound])
+        let mut arguments = self.exprs([operand, pattern])?;
+        arguments.extend(escape.map(text_literal));
+        self.scalar("like", arguments)
     }
 
     pub(super) fn like_list(
@@ -127,17 +120,8 @@ impl Binder<'_> {
         quantifier: ast::Quantifier,
         patterns: &[ast::Expr],
     ) -> Result<Expr> {
-        let operand = self.repeatable(operand)?;
-        let mut tests = Vec::new();
-        for pattern in patterns {
-            let arguments = vec![self.copy(&operand)?, self.expr(pattern)?];
-            if let Some(other) = arguments.iter().find(|it| !it.data_type.is_text() && it.data_type != DataType::Void) {
-                let message = format!("LIKE ANY and LIKE ALL need strings, not {}", other.data_type);
-                return Err(Code::ArgumentType.error(message).at(pattern.span));
-            }
-            tests.push(self.scalar("like", arguments)?);
-        }
-        Ok(if quantifier == ast::Quantifier::Any { Expr::or(tests) } else { Expr::and(tests) })
+        let arguments = self.exprs([operand].into_iter().chain(patterns))?;
+        self.scalar(if quantifier == ast::Quantifier::Any { "likeany" } else { "likeall" }, arguments)
     }
 }
 
@@ -155,18 +139,4 @@ fn struct_fields(expr: &ast::Expr) -> Option<&[ast::Expr]> {
         }
         _ => None,
     }
-}
-
-/// In Hive's patterns a backslash escapes `%` and `_`, and is otherwise itself.
-fn with_backslash_escapes(pattern: &str, escape: char) -> String {
-    let mut rewritten = String::new();
-    let mut characters = pattern.chars();
-    while let Some(character) = characters.next() {
-        let escaped = if character == escape { characters.next() } else { None };
-        if matches!(escaped, Some('%' | '_')) {
-            rewritten.push('\\');
-        }
-        rewritten.push(escaped.unwrap_or(character));
-    }
-    rewritten
 }

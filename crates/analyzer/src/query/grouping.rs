@@ -184,19 +184,14 @@ impl Binder<'_> {
             }
             keys.grouping.has_number = true;
         }
-        self.expr(expr).map_err(|error| match &expr.kind {
-            ast::ExprKind::Name(name)
-                if error.code() == Some(Code::UnknownName as u32)
-                    && keys.items.iter().any(|item| item.name == name.name)
-                    && !keys.items.iter().any(|item| matches!(item.value, Written::Expr(it) if is_name(it, name))) =>
-            {
-                Code::NotGrouped
-                    .error(format!("GROUP BY cannot use the alias {name}"))
-                    .at(name.span)
-                    .with_help("repeat its expression")
-            }
-            _ => error,
-        })
+        // Beyond Hive: a name that no column has may be that of a select item.
+        if let ast::ExprKind::Name(name) = &expr.kind
+            && self.block().scope.find(None, &name.name).is_ok_and(|found| found.is_none())
+            && let Ok(item) = keys.items.iter().filter(|item| item.name == name.name).exactly_one()
+        {
+            return self.written(item.value, item.span);
+        }
+        self.expr(expr)
     }
 
     /// `grouping(a, b)`: a bit for each argument, which is set where the row's grouping set lacks that key.
@@ -347,10 +342,6 @@ impl Binder<'_> {
             }
         })
     }
-}
-
-fn is_name(expr: &ast::Expr, name: &ast::Ident) -> bool {
-    matches!(&expr.kind, ast::ExprKind::Name(own) if own.name == name.name)
 }
 
 fn check_key_count(count: usize) -> Result<()> {

@@ -23,9 +23,9 @@ impl Binder<'_> {
     /// What a column gets when it is given no value, or DEFAULT.
     pub fn default_value(&mut self, table: &Table, column: &Column) -> Result<Expr> {
         let on_column = table.constraints.iter().filter(|it| it.enabled && it.columns.contains(&column.name));
-        let text =
+        let mut texts =
             on_column.filter_map(|it| if let ConstraintKind::Default(text) = &it.kind { Some(text) } else { None });
-        match text.last() {
+        match texts.next() {
             Some(text) => self.stored_expression(text, &[]).map(|value| self.cast(value, &column.data_type)),
             None => Ok(Expr::null(column.data_type.clone())),
         }

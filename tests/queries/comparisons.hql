@@ -1,0 +1,54 @@
+-- Literals, implicit conversions, IN and the conditionals.
+CREATE TABLE t (i smallint, d decimal(5,2), f float, s string, c char(4), day date, big bigint);
+INSERT INTO t VALUES (1, 1.50, 0.1, '1.0', 'ab', '2026-01-02', 10), (300, NULL, 2, 'x', 'abcd', '2026-03-04', 20);
+SELECT 1.50, 2147483648, 1e2, 9223372036854775808, -1Y, 1.5F;
+--> 1.5	2147483648	100.0	9223372036854775808	-1	1.5
+SELECT 128Y;
+--! [Error 10029]
+SELECT DATE '2026/01/02';
+--! is not a date
+SELECT d * 2, d / 2, d + 1 FROM t WHERE i = 1;
+--> 3.00	0.750000	2.50
+-- A constant that the column's type cannot hold is not rounded or wrapped into it.
+SELECT i = 65537, i < 65537, i = 1.5, i < 1.5, i = '1', d = 1.501, d < 1.501, d < 1000000 FROM t WHERE i = 1;
+--> false	true	false	true	true	false	true	true
+SELECT f = 0.1, s = 1, s = '1', c = 'ab  ', c = 'abcde' FROM t WHERE i = 1;
+--> true	true	false	true	false
+SELECT day = '2026-01-02', day = TIMESTAMP '2026-01-02 00:00:00', day < TIMESTAMP '2026-01-02 00:00:01' FROM t WHERE i = 1;
+--> true	true	true
+SELECT i FROM t WHERE i IN (1.5, 300, 70000, '7');
+--> 300
+SELECT i, i IN (1, NULL), i NOT IN (2, big), d IN (1.5, 123456.789) FROM t;
+--> 1	true	true	true
+--> 300	NULL	true	NULL
+SELECT i FROM t WHERE (i, s) IN ((1, 'x'), (300, 'x'));
+--> 300
+SELECT i, (i, d) IN ((1, 1.5), (2, 2), (3, 3), (4, 4), (5, 5), (6, 6), (7, 7), (8, 8), (9, 9), (10, 10), (11, 11),
+  (12, 12), (13, 13), (14, 14), (15, 15), (16, 16), (300, 17)) FROM t;
+--> 1	true
+--> 300	NULL
+SELECT (1, 2) IN ((1, 2, 3));
+--! [Error 10419]
+SELECT NULL <=> NULL, 1 IS DISTINCT FROM NULL, (NULL = 1) IS NOT TRUE, 2 BETWEEN 1 AND NULL, 0 BETWEEN 1 AND NULL;
+--> true	true	true	NULL	false
+SELECT map(1, 'a', 2, 'b') = map(2, 'b', 1, 'a'), array(1, 2) = array(1, 2), (1, 'a') <> (1, 'b');
+--> true	true	true
+SELECT CASE i WHEN 1 THEN 'one' ELSE i END, if(d IS NULL, 0, d), nvl(d, -1), nullif(i, 300) FROM t;
+--> one	1.50	1.50	1
+--> 300	0.00	-1.00	NULL
+SELECT CASE WHEN i THEN 1 END FROM t;
+--! [Error 10016]
+SELECT coalesce(i, true) FROM t;
+--! [Error 10016]
+SELECT big = s FROM t;
+--! hive.strict.checks.type.safety
+SELECT array(1) = 1;
+--! cannot be compared
+-- A random operand is drawn once, however many tests read it.
+CREATE TABLE many AS SELECT pos FROM (SELECT posexplode(split(space(999), ' '))) v;
+SELECT count(CASE floor(rand() * 2) WHEN 0 THEN 1 WHEN 1 THEN 1 END) FROM many;
+--> 1000
+SELECT count(*) FROM many WHERE rand() BETWEEN 0.6 AND 0.4;
+--> 0
+SELECT count(side) FROM (SELECT CASE floor(rand() * 2) WHEN 0 THEN 'heads' WHEN 1 THEN 'tails' END AS side FROM many) v;
+--> 1000
