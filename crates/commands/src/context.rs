@@ -14,7 +14,7 @@ pub trait Queries {
     fn run(&self, sql: &str, settings: &[(&str, &str)]) -> Result<Vec<Vec<Option<String>>>>;
 
     /// Analyses the query of a view, which is part of the statement's text. `columns` are the view's own names.
-    fn analyze_view(&self, query: &ast::Query, columns: &[ast::Ident]) -> Result<ViewQuery>;
+    fn analyze_view(&self, query: &ast::Query, view: &TableName, columns: &[ast::Ident]) -> Result<ViewQuery>;
 
     /// Analyses an expression of the statement over a row with these columns.
     fn expression_type(&self, expression: &ast::Expr, columns: &[Field]) -> Result<DataType>;

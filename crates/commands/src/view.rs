@@ -95,7 +95,8 @@ fn replaceable(old: &Table) -> Result<Table> {
 }
 
 fn set_query(context: &Context, view: &mut Table, query: &Query, named: &[(Ident, Option<String>)]) -> Result<()> {
-    let analyzed = context.queries.analyze_view(query, &named.iter().map(|(name, _)| name.clone()).collect_vec())?;
+    let analyzed =
+        context.queries.analyze_view(query, &view.name, &named.iter().map(|(name, _)| name.clone()).collect_vec())?;
     if !named.is_empty() && named.len() != analyzed.fields.len() {
         return refuse(
             10089,

@@ -1,0 +1,35 @@
+-- Changing columns, with and without CASCADE.
+CREATE TABLE t (a int, b string) PARTITIONED BY (p int) CLUSTERED BY (a) INTO 1 BUCKETS;
+INSERT INTO t VALUES (1, 'x', 1);
+ALTER TABLE t ADD COLUMNS (c double COMMENT 'new');
+ALTER TABLE t ADD COLUMNS (p int);
+--! 10035
+ALTER TABLE t CHANGE a id bigint CASCADE;
+DESCRIBE FORMATTED t PARTITION (p=1);
+--~ [id]
+--~ double
+SELECT * FROM t;
+--> 1	x	NULL	1
+ALTER TABLE t CHANGE b b int;
+--! incompatible
+ALTER TABLE t CHANGE bb b string;
+--! did you mean b
+SET hive.metastore.disallow.incompatible.col.type.changes=false;
+ALTER TABLE t CHANGE c c double FIRST;
+SELECT column_name FROM information_schema.columns WHERE table_name = 't' ORDER BY ordinal_position;
+--> c
+--> id
+--> b
+--> p
+ALTER TABLE t REPLACE COLUMNS (b string);
+--! bucketed
+-- ORC files are read by position, so their columns stay in place.
+CREATE TABLE o (a int, b int) STORED AS ORC;
+ALTER TABLE o CHANGE b b int FIRST;
+--! 10311
+ALTER TABLE o REPLACE COLUMNS (a int);
+--! 10313
+ALTER TABLE o SET FILEFORMAT TEXTFILE;
+--! 10310
+ALTER TABLE o ADD COLUMNS (c int) CASCADE;
+--! 10410
