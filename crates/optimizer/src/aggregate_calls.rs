@@ -15,6 +15,10 @@ pub(crate) fn add_call(
     columns: &mut Columns,
 ) -> Result<Expr> {
     let resolved = resolve_aggregate(name, &[Argument::of(argument.data_type.clone())], &Environment::default())?;
+    let name = match argument.as_column() {
+        Some(id) => columns[id].name.clone(),
+        None => name.into(),
+    };
     let id = columns.add(name, resolved.data_type);
     let arguments = vec![argument.cast(&resolved.argument_types[0])];
     aggregates.push((id, AggregateCall { function: resolved.function, arguments, distinct: false, filter }));
@@ -29,6 +33,19 @@ pub(crate) fn combiner(call: &AggregateCall) -> Option<&'static str> {
         AggregateIntrinsic::Max => "max",
         AggregateIntrinsic::AnyValue => "any_value",
     })
+}
+
+/// Adds the call that combines the results of `call` in the column `part`, and returns the result for the whole.
+/// A call that has no combiner must have been given each group in one part.
+pub(crate) fn add_combining_call(
+    aggregates: &mut Aggregates,
+    call: &AggregateCall,
+    part: ColumnId,
+    filter: Option<Expr>,
+    columns: &mut Columns,
+) -> Result<Expr> {
+    let whole = add_call(aggregates, combiner(call).unwrap_or("any_value"), columns.reference(part), filter, columns)?;
+    or_result_of_no_rows(whole.cast(&columns[part].data_type), call)
 }
 
 /// Whether repeating a row leaves the result as it is.

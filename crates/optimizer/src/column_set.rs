@@ -24,6 +24,16 @@ impl ColumnSet {
         expr.visit_columns(&mut |id| self.insert(id));
     }
 
+    /// Adds the columns that one operator reads, of its inputs or of a shared result.
+    pub fn add_needs(&mut self, operator: &Plan) {
+        operator.expressions().into_iter().for_each(|expr| self.add_read(expr));
+        match operator {
+            Plan::Union { inputs, .. } => inputs.iter().flat_map(|(_, given)| given).for_each(|id| self.insert(*id)),
+            Plan::Shared { columns, .. } => columns.iter().for_each(|(_, source)| self.insert(*source)),
+            _ => {}
+        }
+    }
+
     pub fn contains(&self, id: ColumnId) -> bool {
         self.0.get(id.index() / 64).is_some_and(|word| word >> (id.index() % 64) & 1 == 1)
     }

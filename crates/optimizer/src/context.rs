@@ -4,8 +4,8 @@ use skep_plan::{Evaluator, Expr, Scan};
 use skep_types::{Result, Value};
 
 pub trait Context: Evaluator {
-    /// What is known of the rows that pass the scan's partition filters. It is asked at most once for each scan, and
-    /// only when there is a choice to make.
+    /// What is known of the rows that pass the scan's partition filters. It is asked only when there is a choice
+    /// to make.
     fn statistics(&self, scan: &Scan) -> Result<Statistics>;
 
     /// The share of the scan's rows for which `predicate` holds, if a sample is at hand.

@@ -17,17 +17,14 @@ macro_rules! rules {
     ($($function:ident),* $(,)?) => { &[$(rule!($function)),*] };
 }
 
-pub(crate) const PASSES: &[Pass] = &[
-    // Bring the plan to a plain form.
-    FOLD,
-    SIMPLIFY,
-    Required(rule!(unnest_subqueries)),
-    Whole(rule!(inline_shared)),
-    PRUNE,
-    TIDY,
-    FOLD,
-    SIMPLIFY,
-    // Drop rows as early as they can be dropped.
+pub(crate) const ALL: &[&[Pass]] = &[PLAIN_FORM, FEWER_ROWS, METHODS];
+
+/// Queries that say the same thing come to look alike. Materialized views are matched in this form.
+pub(crate) const PLAIN_FORM: &[Pass] =
+    &[FOLD, SIMPLIFY, Required(rule!(unnest_subqueries)), Whole(rule!(inline_shared)), PRUNE, TIDY, FOLD, SIMPLIFY];
+
+/// Rows are dropped as early as they can be.
+const FEWER_ROWS: &[Pass] = &[
     PUSH_FILTERS,
     Whole(rule!(filter_into_shared)),
     Whole(rule!(transitive_filters)),
@@ -37,8 +34,14 @@ pub(crate) const PASSES: &[Pass] = &[
     PUSH_FILTERS,
     TIDY,
     PRUNE,
-    // Choose how to run it.
+];
+
+/// The choices of how to run it, most of them by cost.
+const METHODS: &[Pass] = &[
     Whole(rule!(order_joins)),
+    Whole(rule!(eager_aggregation)),
+    Whole(rule!(aggregate_of_unique_rows)),
+    Whole(rule!(dependent_keys)),
     Required(rule!(split_distinct_aggregates)),
     BottomUp(rules![join_keys, drop_projection, merge_projections]),
     TopDown(rules![limit_below_projection, top_n, limit_into_union, limit_below_outer_join]),
@@ -91,7 +94,7 @@ const PUSH_FILTERS: Pass = TopDown(rules![
 /// The rules that `skep.optimizer.disabled` may name.
 pub fn rule_names() -> Vec<&'static str> {
     let mut names = Vec::new();
-    for pass in PASSES {
+    for pass in ALL.iter().copied().flatten() {
         match pass {
             Expressions(rules) => names.extend(rules.iter().map(|rule| rule.name)),
             TopDown(rules) | BottomUp(rules) => names.extend(rules.iter().map(|rule| rule.name)),

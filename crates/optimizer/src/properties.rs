@@ -1,6 +1,6 @@
 //! What is certain of a plan or an expression, whatever the data.
 
-use skep_plan::{ColumnId, Comparison, Expr, ExprKind, Join, JoinKind, Plan, recurse};
+use skep_plan::{Comparison, Expr, ExprKind, Join, JoinKind, Plan, recurse};
 
 use crate::column_set::ColumnSet;
 
@@ -64,34 +64,51 @@ pub(crate) fn has_exactly_one_row(plan: &Plan) -> bool {
 }
 
 /// Whether no two rows of `plan` agree on all of `fixed`. With none fixed: whether it has at most one row.
-pub(crate) fn is_unique_on(plan: &Plan, fixed: &ColumnSet) -> bool {
-    recurse(|| match plan {
+/// `table_keys` are the scans' columns that are known to be unique.
+pub(crate) fn is_unique_on(plan: &Plan, fixed: &ColumnSet, table_keys: &ColumnSet) -> bool {
+    let unique = |input: &Plan| recurse(|| is_unique_on(input, fixed, table_keys));
+    match plan {
+        Plan::Scan(scan) => scan.columns.iter().any(|(id, _)| fixed.contains(*id) && table_keys.contains(*id)),
         Plan::Values { rows, .. } => rows.len() <= 1,
         Plan::Aggregate { keys, .. } => keys.iter().all(|(id, key)| fixed.contains(*id) || key.as_literal().is_some()),
         Plan::Limit { count: Some(0 | 1), .. } | Plan::Sort { limit: Some(0 | 1), .. } => true,
         Plan::Filter { input, .. }
         | Plan::Window { input, .. }
         | Plan::Sort { input, .. }
-        | Plan::Limit { input, .. } => is_unique_on(input, fixed),
-        Plan::Project { input, columns } => is_unique_on(input, &sources(columns, fixed)),
-        Plan::Join(Join {
-            kind: JoinKind::Semi | JoinKind::Anti | JoinKind::Mark(_) | JoinKind::Single, left, ..
-        }) => is_unique_on(left, fixed),
+        | Plan::Limit { input, .. } => unique(input),
+        Plan::Project { input, columns } => {
+            let sources = columns.iter().filter(|(id, _)| fixed.contains(*id)).filter_map(|(_, expr)| expr.as_column());
+            recurse(|| is_unique_on(input, &sources.collect(), table_keys))
+        }
+        Plan::Join(join) => {
+            let keeps = |side: &Plan, other: &Plan| unique(side) && matches_at_most_one_of(other, join, table_keys);
+            match join.kind {
+                JoinKind::Semi | JoinKind::Anti | JoinKind::Mark(_) | JoinKind::Single => unique(&join.left),
+                JoinKind::RightSemi | JoinKind::RightAnti => unique(&join.right),
+                JoinKind::Left => keeps(&join.left, &join.right),
+                JoinKind::Right => keeps(&join.right, &join.left),
+                JoinKind::Inner => unique(&join.left) && unique(&join.right),
+                JoinKind::Full => false,
+            }
+        }
         _ => false,
-    })
+    }
 }
 
-/// The input columns that `chosen` are plain copies of.
-pub(crate) fn sources(definitions: &[(ColumnId, Expr)], chosen: &ColumnSet) -> ColumnSet {
-    definitions.iter().filter(|(id, _)| chosen.contains(*id)).filter_map(|(_, expr)| expr.as_column()).collect()
-}
-
-/// Whether each left row matches at most one right row.
+/// Whether each left row matches at most one right row, whatever the tables hold.
 pub(crate) fn matches_at_most_once(join: &Join) -> bool {
-    let right = ColumnSet::given_by(&join.right);
-    let in_condition = conjuncts_of(join).into_iter().filter_map(|conjunct| Some(equated(conjunct, &right)?.0));
-    let fixed = in_condition.chain(join.keys.iter().map(|key| &key.right)).filter_map(Expr::as_column).collect();
-    is_unique_on(&join.right, &fixed)
+    matches_at_most_one_of(&join.right, join, &ColumnSet::default())
+}
+
+fn matches_at_most_one_of(side: &Plan, join: &Join, table_keys: &ColumnSet) -> bool {
+    let given = ColumnSet::given_by(side);
+    let in_condition = conjuncts_of(join).into_iter().filter_map(|conjunct| Some(equated(conjunct, &given)?.0));
+    let in_keys = join.keys.iter().flat_map(|key| [&key.left, &key.right]);
+    recurse(|| is_unique_on(side, &in_condition.chain(in_keys).filter_map(Expr::as_column).collect(), table_keys))
+}
+
+pub(crate) fn has_join(plan: &Plan) -> bool {
+    plan.walk().any(|plan| matches!(plan, Plan::Join(_)))
 }
 
 /// Whether running the plan twice is sure to give the same rows.

@@ -4,7 +4,7 @@ use skep_plan::{ColumnId, Columns, Expr, Plan, Printer, Query, recurse};
 use skep_types::{Error, Result, Settings};
 
 use crate::estimate::Estimator;
-use crate::passes::{PASSES, rule_names};
+use crate::passes::rule_names;
 use crate::{Context, Rewrite};
 
 pub(crate) struct Rule<F> {
@@ -45,6 +45,7 @@ struct Rewriter<'a> {
 }
 
 pub(crate) fn run<'a>(
+    stages: &[&[Pass]],
     query: Query,
     context: &'a dyn Context,
     settings: &Settings,
@@ -57,7 +58,7 @@ pub(crate) fn run<'a>(
     let Query { mut plan, output, columns } = query;
     let state = State { columns, output, context, estimator: Estimator::new(context) };
     let mut rewriter = Rewriter { state, disabled: disabled_rules(settings)?, trace };
-    for (position, pass) in PASSES.iter().enumerate() {
+    for (position, pass) in stages.iter().copied().flatten().enumerate() {
         if matches!(plan, Plan::Values { .. }) {
             break;
         }

@@ -1,5 +1,7 @@
 //! The engine's costs, in rough nanoseconds.
 
+use skep_plan::{ColumnId, Expr};
+
 const SCANNED_ROW: f64 = 0.5;
 /// A row that leaves a scan or a join for the next operator.
 const PASSED_ROW: f64 = 1.0;
@@ -7,6 +9,9 @@ const PASSED_ROW: f64 = 1.0;
 const BUILT_ROW: f64 = 15.0;
 /// A pair of rows that a join with no keys tests.
 const TESTED_PAIR: f64 = 1.0;
+/// One key of one row that is grouped.
+const HASHED_NUMBER: f64 = 0.5;
+const HASHED_TEXT: f64 = 3.0;
 pub(super) const SORTED_ROW: f64 = 30.0;
 
 /// A join hands a filter of its keys down to the scan on its probing side, so a plan's cost has two parts.
@@ -23,8 +28,10 @@ fn of_lookup(table_rows: f64) -> f64 {
     2.0 + 8.0 * table_rows / (table_rows + 250_000.0)
 }
 
-pub(super) fn of_grouping(rows: f64, groups: f64) -> f64 {
-    rows * of_lookup(groups) + groups * BUILT_ROW
+pub(super) fn of_grouping(rows: f64, groups: f64, keys: &[(ColumnId, Expr)]) -> f64 {
+    let hashing: f64 =
+        keys.iter().map(|(_, key)| if key.data_type.is_text() { HASHED_TEXT } else { HASHED_NUMBER }).sum();
+    rows * (hashing + of_lookup(groups)) + groups * BUILT_ROW
 }
 
 impl Cost {

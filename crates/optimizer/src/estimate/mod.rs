@@ -5,6 +5,8 @@ mod join;
 mod selectivity;
 mod spread;
 
+use std::collections::hash_map::Entry;
+
 use foldhash::HashMap;
 use skep_plan::{ColumnId, Expr, Plan, Scan, SharedId, recurse};
 use skep_types::Result;
@@ -62,12 +64,17 @@ impl Estimate {
 pub(crate) struct Estimator<'a> {
     context: &'a dyn Context,
     scans: HashMap<Scan, Statistics>,
+    samples: HashMap<Expr, Option<f64>>,
     shared: HashMap<SharedId, Estimate>,
 }
 
 impl<'a> Estimator<'a> {
     pub fn new(context: &'a dyn Context) -> Self {
-        Self { context, scans: HashMap::default(), shared: HashMap::default() }
+        Self { context, scans: HashMap::default(), samples: HashMap::default(), shared: HashMap::default() }
+    }
+
+    pub fn estimate(&mut self, plan: &Plan) -> Result<Estimate> {
+        self.each(plan, &mut Vec::new())
     }
 
     /// Estimates the whole plan, and lists each operator's rows, parents first.
@@ -99,10 +106,8 @@ impl<'a> Estimator<'a> {
             Plan::Scan(scan) => self.scan(scan)?,
             Plan::Values { rows, .. } => input.with_rows(rows.len() as f64),
             Plan::Filter { input: below, predicate } => {
-                let scan = if let Plan::Scan(scan) = &**below { Some(scan) } else { None };
-                let share = input
-                    .restrict(predicate, &|hard| scan.map_or(Ok(None), |it| self.context.selectivity(it, hard)))?;
-                if scan.is_some() {
+                let share = input.restrict(predicate, &mut |hard| self.sampled(below, hard))?;
+                if let Plan::Scan(_) = **below {
                     input.cost = Cost::of_scan(rows, rows * share);
                 }
                 input.with_rows(rows * share)
@@ -111,7 +116,7 @@ impl<'a> Estimator<'a> {
             Plan::Join(join) => join::estimate(join, inputs.pop().unwrap_or_default(), input),
             Plan::Aggregate { keys, .. } => {
                 let groups = input.groups(keys.iter().map(|(_, key)| key));
-                let cost = input.cost.plus_flowing(cost::of_grouping(rows, groups));
+                let cost = input.cost.plus_flowing(cost::of_grouping(rows, groups, keys));
                 Estimate { rows, cost, columns: input.computed(keys) }.with_rows(groups)
             }
             Plan::Expand { columns, rows: copies, .. } => {
@@ -152,11 +157,27 @@ impl<'a> Estimator<'a> {
         })
     }
 
-    fn scan(&mut self, scan: &Scan) -> Result<Estimate> {
+    pub fn statistics(&mut self, scan: &Scan) -> Result<&Statistics> {
         if !self.scans.contains_key(scan) {
             self.scans.insert(scan.clone(), self.context.statistics(scan)?);
         }
-        let Statistics { rows, columns } = &self.scans[scan];
+        Ok(&self.scans[scan])
+    }
+
+    /// The share of a scan's rows that pass `predicate` in a sample.
+    fn sampled(&mut self, plan: &Plan, predicate: Expr) -> Result<Option<f64>> {
+        let Plan::Scan(scan) = plan else { return Ok(None) };
+        Ok(match self.samples.entry(predicate) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => {
+                let share = self.context.selectivity(scan, unknown.key())?;
+                *unknown.insert(share)
+            }
+        })
+    }
+
+    fn scan(&mut self, scan: &Scan) -> Result<Estimate> {
+        let Statistics { rows, columns } = self.statistics(scan)?;
         let rows = rows.max(1.0);
         let known = scan.columns.iter().zip(columns).map(|((id, _), column)| (*id, Spread::of_stored(column, rows)));
         let unknown =

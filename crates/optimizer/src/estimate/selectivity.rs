@@ -16,7 +16,7 @@ const LEAST_SAMPLED: f64 = 1e-4;
 impl Estimate {
     /// The share of rows that pass `predicate`. The columns that it bounds are narrowed to match.
     /// `sample` is asked about the conjuncts that statistics cannot judge, all together.
-    pub fn restrict(&mut self, predicate: &Expr, sample: &dyn Fn(&Expr) -> Result<Option<f64>>) -> Result<f64> {
+    pub fn restrict(&mut self, predicate: &Expr, sample: &mut dyn FnMut(Expr) -> Result<Option<f64>>) -> Result<f64> {
         let (mut share, mut guess, mut hard) = (1.0, 1.0, Vec::new());
         for conjunct in predicate.conjuncts() {
             let own = self.share(conjunct);
@@ -27,7 +27,7 @@ impl Estimate {
                 hard.extend(conjunct.is_deterministic().then(|| conjunct.clone()));
             }
         }
-        let sampled = if hard.is_empty() { None } else { sample(&Expr::and(hard))? };
+        let sampled = if hard.is_empty() { None } else { sample(Expr::and(hard))? };
         Ok(share * sampled.map_or(guess, |sampled| sampled.max(LEAST_SAMPLED)))
     }
 

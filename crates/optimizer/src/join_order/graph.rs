@@ -64,11 +64,13 @@ pub(super) fn is_reorderable(plan: &Plan) -> bool {
     }
 }
 
+/// A dependent relation's kind of join, its condition, and the relations of its left side.
+type Attachment = (JoinKind, Expr, Relations);
+
 /// The joins taken apart, before anything is estimated.
 #[derive(Default)]
 struct Parts {
-    /// With a dependent's kind, its condition and the relations of its left side.
-    relations: Vec<(Plan, Option<(JoinKind, Expr, Relations)>)>,
+    relations: Vec<(Plan, Option<Attachment>)>,
     conjuncts: Vec<Expr>,
     joins: u32,
 }
@@ -99,7 +101,7 @@ impl Parts {
         }
     }
 
-    fn push(&mut self, plan: Plan, dependent: Option<(JoinKind, Expr, Relations)>) -> Relations {
+    fn push(&mut self, plan: Plan, dependent: Option<Attachment>) -> Relations {
         self.relations.push((plan, dependent));
         1 << (self.relations.len() - 1)
     }

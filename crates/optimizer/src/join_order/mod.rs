@@ -12,6 +12,7 @@ use skep_plan::{JoinKind, Plan, recurse};
 use skep_types::Result;
 
 use crate::estimate::Estimate;
+use crate::properties::has_join;
 use crate::rewriter::State;
 
 /// A set of one graph's relations, as bits.
@@ -37,12 +38,8 @@ pub(crate) fn order_joins(plan: &mut Plan, state: &mut State) -> Result<()> {
     Ok(())
 }
 
-fn has_join(plan: &Plan) -> bool {
-    plan.walk().any(|plan| matches!(plan, Plan::Join(_)))
-}
-
 /// Orders the joins in `plan`, lowest first, and estimates the result.
-fn ordered(plan: &mut Plan, state: &mut State) -> Result<Estimate> {
+pub(crate) fn ordered(plan: &mut Plan, state: &mut State) -> Result<Estimate> {
     if graph::is_reorderable(plan) {
         let graph = graph::Graph::new(plan.take(), &mut |relation| recurse(|| ordered(relation, state)))?;
         let trees = search::cheapest_trees(&graph);

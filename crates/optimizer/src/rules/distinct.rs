@@ -3,7 +3,7 @@
 use skep_plan::{AggregateCall, ColumnId, Columns, Expr, Plan, recurse};
 use skep_types::{DataType, Result, Value};
 
-use crate::aggregate_calls::{Aggregates, add_call, combiner, ignores_repeats, or_result_of_no_rows};
+use crate::aggregate_calls::{Aggregates, add_combining_call, combiner, ignores_repeats};
 use crate::copy::pass_through;
 use crate::rewriter::State;
 
@@ -69,9 +69,7 @@ fn two_levels(mut input: Plan, keys: Vec<(ColumnId, Expr)>, calls: Aggregates, c
             results.push((id, columns.reference(id)));
         } else {
             let part = columns.add_like(id);
-            let name = combiner(&call).unwrap_or("any_value");
-            let whole = add_call(&mut upper, name, columns.reference(part), is_copy(lists.len()), columns)?;
-            results.push((id, or_result_of_no_rows(whole.cast(&columns[id].data_type), &call)?));
+            results.push((id, add_combining_call(&mut upper, &call, part, is_copy(lists.len()), columns)?));
             lower.push((part, AggregateCall { filter: narrowed(call.filter, lists.len()), ..call }));
         }
     }

@@ -5,7 +5,7 @@ use skep_types::Result;
 
 use super::{add_filter, drop_repeats, filtered, move_conjuncts, sides_open_to_conditions, sides_open_to_filters};
 use crate::column_set::ColumnSet;
-use crate::properties::conjuncts_of;
+use crate::properties::{conjuncts_of, has_join};
 use crate::rewriter::State;
 
 /// The column that `conjunct` holds to a range or a list of constants.
@@ -77,7 +77,7 @@ pub(crate) fn filter_across_join(plan: &mut Plan, _: &mut Columns) -> bool {
 ///
 /// Not an input whose rows count even with no match.
 pub(crate) fn transitive_filters(plan: &mut Plan, state: &mut State) -> Result<()> {
-    if plan.walk().any(|plan| matches!(plan, Plan::Join(_))) {
+    if has_join(plan) {
         spread_bounds(plan, &state.columns);
     }
     Ok(())

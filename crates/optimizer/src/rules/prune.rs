@@ -19,12 +19,9 @@ fn prune(plan: &mut Plan, needed: &mut ColumnSet) {
     while let Some(input) = trim(plan, needed) {
         *plan = input;
     }
-    plan.expressions().into_iter().for_each(|expr| needed.add_read(expr));
-    match plan {
-        Plan::Scan(scan) => scan.columns.retain(|(id, _)| needed.contains(*id)),
-        Plan::Union { inputs, .. } => inputs.iter().flat_map(|(_, given)| given).for_each(|id| needed.insert(*id)),
-        Plan::Shared { columns, .. } => columns.iter().for_each(|(_, source)| needed.insert(*source)),
-        _ => {}
+    needed.add_needs(plan);
+    if let Plan::Scan(scan) = plan {
+        scan.columns.retain(|(id, _)| needed.contains(*id));
     }
     // A body comes before the definition that it reads.
     for input in plan.inputs_mut().into_iter().rev() {
@@ -82,10 +79,8 @@ pub(crate) fn narrow_stored_rows(plan: &mut Plan, state: &mut State) -> Result<(
 }
 
 fn narrow(plan: &mut Plan, needed: &mut ColumnSet, columns: &Columns) {
-    plan.expressions().into_iter().for_each(|expr| needed.add_read(expr));
+    needed.add_needs(plan);
     match plan {
-        Plan::Union { inputs, .. } => inputs.iter().flat_map(|(_, given)| given).for_each(|id| needed.insert(*id)),
-        Plan::Shared { columns, .. } => columns.iter().for_each(|(_, source)| needed.insert(*source)),
         Plan::Join(join) => keep_only(&mut join.right, needed, columns),
         Plan::Sort { input, .. } | Plan::Window { input, .. } => keep_only(input, needed, columns),
         Plan::With { definition, body, .. } => {

@@ -1,0 +1,133 @@
+//! Aggregating before a join, when that leaves much less to join: Yan and Larson's eager aggregation.
+
+use skep_plan::{AggregateCall, ColumnId, Columns, Expr, Join, JoinKind, Plan, recurse};
+use skep_types::Result;
+
+use crate::aggregate_calls::{Aggregates, add_combining_call, combiner};
+use crate::column_set::ColumnSet;
+use crate::copy::{inline, pass_through};
+use crate::join_order::ordered;
+use crate::properties::{is_null_with, is_repeatable};
+use crate::rewriter::State;
+
+/// A second aggregate is not worth planning for fewer rows.
+const LEAST_ROWS: f64 = 10_000.0;
+/// The first aggregate must cut its input to this share, and the new plan the cost to this one.
+const MOST_GROUPS_A_ROW: f64 = 0.4;
+const MOST_RELATIVE_COST: f64 = 0.9;
+
+/// Groups the side of a join that the aggregates read, by its share of the keys and what the join needs of it.
+/// The aggregate above the join then combines those partial results. It is done where it costs less.
+///
+/// Only for aggregates that can be computed in parts. On a side that the join pads with NULLs they must also
+/// ignore the padding, as `count(a)` does and `count(*)` does not.
+pub(crate) fn eager_aggregation(plan: &mut Plan, state: &mut State) -> Result<()> {
+    for input in plan.inputs_mut() {
+        recurse(|| eager_aggregation(input, state))?;
+    }
+    let Plan::Aggregate { input, keys, aggregates } = &*plan else { return Ok(()) };
+    let (joins, definitions) = match &**input {
+        Plan::Project { input, columns } => (&**input, columns.as_slice()),
+        other => (other, &[][..]),
+    };
+    let in_parts = aggregates.iter().all(|(_, call)| combiner(call).is_some());
+    if !matches!(joins, Plan::Join(_)) || keys.is_empty() || !in_parts {
+        return Ok(());
+    }
+    let before = state.estimator.estimate(joins)?;
+    if before.rows < LEAST_ROWS || !is_repeatable(plan) {
+        return Ok(());
+    }
+    let mut split =
+        Split { lower: joins.clone(), late: Vec::new(), keys: keys.clone(), aggregates: aggregates.clone() };
+    let arguments = split.aggregates.iter_mut().flat_map(|(_, call)| call.expressions_mut());
+    arguments.chain(split.keys.iter_mut().map(|(_, key)| key)).for_each(|expr| inline(expr, definitions));
+    split.postpone_joins();
+    if split.late.is_empty() {
+        return Ok(());
+    }
+    let (lower, lower_keys) = (state.estimator.estimate(&split.lower)?, split.lower_keys(&state.columns));
+    // With no keys, it would make a row out of none.
+    if lower_keys.is_empty() || lower.groups(lower_keys.iter().map(|(_, key)| key)) > lower.rows * MOST_GROUPS_A_ROW {
+        return Ok(());
+    }
+    let mut eager = split.into_plan(lower_keys, &mut state.columns)?;
+    if ordered(&mut eager, state)?.cost.total() < state.estimator.estimate(plan)?.cost.total() * MOST_RELATIVE_COST {
+        *plan = eager;
+    }
+    Ok(())
+}
+
+/// An aggregate over joins, with some of those set aside.
+struct Split {
+    lower: Plan,
+    /// The joins that come after the first aggregate, last one first. Their left sides are empty.
+    late: Vec<Join>,
+    keys: Vec<(ColumnId, Expr)>,
+    aggregates: Aggregates,
+}
+
+impl Split {
+    /// Sets aside the joins whose other side is there to give keys, and none of the aggregates' arguments.
+    fn postpone_joins(&mut self) {
+        let (mut needed_early, mut grouped) = (ColumnSet::default(), ColumnSet::default());
+        self.aggregates.iter().flat_map(|(_, call)| call.expressions()).for_each(|expr| needed_early.add_read(expr));
+        self.keys.iter().for_each(|(_, key)| grouped.add_read(key));
+        let has = |side: &Plan, set: &ColumnSet| side.output().into_iter().any(|id| set.contains(id));
+
+        let mut current = &mut self.lower;
+        let mut at_top = true;
+        while let Plan::Join(join) = current {
+            let mirrored = match join.kind {
+                JoinKind::Inner => Some(JoinKind::Inner),
+                JoinKind::Left if at_top => Some(JoinKind::Right),
+                JoinKind::Right if at_top => Some(JoinKind::Left),
+                JoinKind::Semi | JoinKind::Anti => None,
+                _ => return,
+            };
+            if let Some(kind) = mirrored.filter(|_| has(&join.right, &needed_early) && !has(&join.left, &needed_early))
+            {
+                join.kind = kind;
+                std::mem::swap(&mut join.left, &mut join.right);
+            }
+            let padded = ColumnSet::given_by(&join.left);
+            let ignores_padding =
+                |(_, call): &(_, AggregateCall)| call.arguments.iter().any(|argument| is_null_with(argument, &padded));
+            let late = mirrored.is_some() && has(&join.right, &grouped) && !has(&join.right, &needed_early);
+            if join.kind == JoinKind::Right && !(late && self.aggregates.iter().all(ignores_padding)) {
+                return;
+            }
+            if late {
+                join.condition.iter().for_each(|condition| grouped.add_read(condition));
+                let (left, right) = (join.left.take(), Box::new(join.right.take()));
+                self.late.push(Join { right, ..join.clone() });
+                *current = left;
+            } else {
+                at_top = false;
+                join.condition.iter().for_each(|condition| needed_early.add_read(condition));
+                let Plan::Join(join) = current else { return };
+                current = &mut join.left;
+            }
+        }
+    }
+
+    fn lower_keys(&self, columns: &Columns) -> Vec<(ColumnId, Expr)> {
+        let mut read = ColumnSet::default();
+        let conditions = self.late.iter().filter_map(|join| join.condition.as_ref());
+        conditions.chain(self.keys.iter().map(|(_, key)| key)).for_each(|expr| read.add_read(expr));
+        pass_through(self.lower.output().into_iter().filter(|id| read.contains(*id)), columns)
+    }
+
+    fn into_plan(self, lower_keys: Vec<(ColumnId, Expr)>, columns: &mut Columns) -> Result<Plan> {
+        let mut results = pass_through(self.keys.iter().map(|(id, _)| *id), columns);
+        let (mut parts, mut wholes) = (Aggregates::new(), Aggregates::new());
+        for (id, call) in self.aggregates {
+            let part = columns.add_like(id);
+            results.push((id, add_combining_call(&mut wholes, &call, part, None, columns)?));
+            parts.push((part, call));
+        }
+        let lower = Plan::Aggregate { input: Box::new(self.lower), keys: lower_keys, aggregates: parts };
+        let joined = self.late.into_iter().rfold(lower, |left, join| Plan::Join(Join { left: Box::new(left), ..join }));
+        Ok(Plan::Aggregate { input: Box::new(joined), keys: self.keys, aggregates: wholes }.project(results))
+    }
+}
