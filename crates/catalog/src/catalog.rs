@@ -224,6 +224,16 @@ impl Catalog {
         Ok(found)
     }
 
+    /// The locations of the partitions that lie outside the table's folder. No other partition is read.
+    pub fn outlying_locations(&self, table: &Table) -> Result<Vec<String>> {
+        let mut locations = Vec::new();
+        self.store_of(table).scan(&keys::outliers(table), &mut |_, bytes| {
+            locations.push(self.codec.absolute(&String::from_utf8_lossy(bytes)));
+            Ok(())
+        })?;
+        Ok(locations)
+    }
+
     fn scan_partitions(&self, table: &Table, leading: &[String], visit: Visitor) -> Result<()> {
         let (store, key) = (self.store_of(table), keys::partition(table, leading));
         match leading.len() {

@@ -1,5 +1,7 @@
 //! The changes that a commit makes, and the checks that keep the metastore consistent.
 
+use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -121,7 +123,7 @@ impl Catalog {
                 let store = self.live_store_of(&table)?;
                 values.iter().try_for_each(|values| {
                     delete_under(store, &keys::statistics(&table, values), |_| true)?;
-                    write(store, [(keys::partition(&table, values), None)])
+                    write(store, [(keys::partition(&table, values), None), (keys::outlier(&table, values), None)])
                 })
             }
             Change::PutColumnStatistics { table, partition, columns } => {
@@ -181,11 +183,23 @@ impl Catalog {
             return Err(Error::execution(format!("table {} was altered meanwhile", old.name)).with_help("try again"));
         }
         write(self.store_of(&old), [(keys::table(&old.name), None)])?;
-        self.create_table(&new)
+        self.create_table(&new)?;
+        if new.location == old.location {
+            return Ok(());
+        }
+        let partitions = self.partitions(&new, &[])?;
+        write(self.store_of(&new), partitions.iter().map(|each| self.outlier_entry(&new, &each.values, &each.location)))
+    }
+
+    fn outlier_entry(&self, table: &Table, values: &[String], location: &str) -> (String, Option<Vec<u8>>) {
+        let is_outside = !Path::new(location).starts_with(table.path());
+        (keys::outlier(table, values), is_outside.then(|| self.codec.relative(location).into_bytes()))
     }
 
     fn put_partitions(&self, table: &Table, partitions: Vec<Partition>) -> Result<()> {
-        let store = self.live_store_of(table)?;
+        let table = &*self.current(table)?;
+        let store = self.store_of(table);
+        let outliers: HashSet<_> = scan_keys(store, &keys::outliers(table))?.into_iter().collect();
         let mut writes = Vec::new();
         let mut last: Option<(Arc<StorageDescriptor>, String)> = None;
         for Partition { values, location, storage, properties, create_time } in partitions {
@@ -201,6 +215,10 @@ impl Catalog {
                     last.insert((storage, hash)).1.clone()
                 }
             };
+            let entry = self.outlier_entry(table, &values, &location);
+            if entry.1.is_some() || outliers.contains(&table.partition_name(&values)) {
+                writes.push(entry);
+            }
             let record =
                 PartitionRecord { location: self.codec.relative(&location), descriptor, properties, create_time };
             writes.push((keys::partition(table, &values), Some(encode(&record)?)));

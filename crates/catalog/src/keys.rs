@@ -31,6 +31,15 @@ pub fn partition(table: &Table, values: &[impl AsRef<str>]) -> String {
     partitions(table) + &table.partition_name(values)
 }
 
+/// An index of the partitions that lie outside their table's folder.
+pub fn outliers(table: &Table) -> String {
+    contents(table) + "o"
+}
+
+pub fn outlier(table: &Table, values: &[String]) -> String {
+    outliers(table) + &table.partition_name(values)
+}
+
 /// Partitions share storage descriptors, which are kept once each under a hash of their content.
 pub fn descriptor(table: &Table, hash: &str) -> String {
     format!("{}d{hash}", contents(table))

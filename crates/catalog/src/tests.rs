@@ -113,6 +113,18 @@ fn a_moved_warehouse_has_its_own_locations() {
     assert_eq!(catalog.partitions(&table, &[]).unwrap()[0].path(), table.path().join("day=1/hour=2"));
 }
 
+#[test]
+fn partitions_outside_the_folder_are_indexed() {
+    let (_folder, catalog) = open();
+    let old = create_with_partitions(&catalog, table(&catalog, "t"), &[["1", "2"]]);
+    let outside = Partition { location: "/data/x".to_owned(), ..old.new_partition(values(&["3", "4"])) };
+    catalog.commit([Change::PutPartitions { table: old.clone(), partitions: vec![outside] }]).unwrap();
+    assert_eq!(catalog.outlying_locations(&old).unwrap(), ["/data/x"]);
+    let new = Arc::new(Table { location: "/data".to_owned(), ..Table::clone(&old) });
+    catalog.commit([Change::AlterTable { old: old.clone(), new: new.clone() }]).unwrap();
+    assert_eq!(catalog.outlying_locations(&new).unwrap(), [format!("{}/day=1/hour=2", old.location)]);
+}
+
 /// Each handle has its own lock files open, so to the others it is as another process.
 #[test]
 fn writers_take_turns_and_readers_see_each_commit() {

@@ -1,5 +1,6 @@
 //! ADD, REPLACE, CHANGE and DROP COLUMN. No file is rewritten: old files are read under the new columns.
 
+use std::collections::HashSet;
 use std::mem::discriminant;
 use std::sync::Arc;
 
@@ -37,11 +38,16 @@ pub fn cascades(action: &AlterAction) -> bool {
 /// Edits the columns of `table` or of one of its partitions.
 pub fn edit(context: &Context, table: &Table, storage: &mut StorageDescriptor, action: &AlterAction) -> Result<()> {
     let count = storage.columns.len();
-    let has_own_schema = Serde::of_class(&storage.serde) == Some(Serde::Avro);
+    let is_avro = Serde::of_class(&storage.serde) == Some(Serde::Avro);
+    let names_schema = |name: &String| name == "avro.schema.literal" || name == "avro.schema.url";
+    if is_avro && table.properties.keys().any(names_schema) && !matches!(action, AlterAction::UpdateColumns { .. }) {
+        let error = Error::semantic(format!("the Avro schema in the properties of {} decides its columns", table.name));
+        return Err(error.with_help("set a new schema, or UNSET the property"));
+    }
     match action {
         AlterAction::AddColumns { columns, .. } => storage.columns.extend(columns.iter().map(column)),
-        AlterAction::ReplaceColumns { .. } if has_own_schema => {
-            return refuse(10243, format!("the Avro schema of {} decides its columns", table.name));
+        AlterAction::ReplaceColumns { .. } if is_avro => {
+            return refuse(10243, format!("{} is an Avro table: use ADD COLUMNS or CHANGE", table.name));
         }
         AlterAction::ReplaceColumns { columns, .. } => storage.columns = columns.iter().map(column).collect(),
         AlterAction::ChangeColumn(change) => change_column(context, table, storage, change)?,
@@ -50,7 +56,7 @@ pub fn edit(context: &Context, table: &Table, storage: &mut StorageDescriptor, a
             Err(_) if *if_exists => {}
             Err(error) => return Err(error),
         },
-        _ if has_own_schema => storage.columns = table.columns().to_vec(),
+        _ if is_avro => storage.columns = table.columns().to_vec(),
         _ => return Err(Error::semantic(format!("the SerDe of {} has no columns of its own to take", table.name))),
     }
     follow_rename(storage, action);
@@ -101,26 +107,25 @@ pub fn follow_change(
     old: &Arc<Table>,
     new: &mut Table,
     action: &AlterAction,
-) -> Result<Option<Change>> {
-    if !matches!(action, AlterAction::UpdateColumns { .. }) {
-        if context.metastore_setting(TYPE_CHECK).is_some_and(is_true) {
-            check_types(old.columns(), new.columns())?;
-        }
-        // The columns are now the ones that were written, so the schema is made from them.
-        for name in ["avro.schema.literal", "avro.schema.url"] {
-            new.properties.remove(name);
-            Arc::make_mut(&mut new.storage).serde_properties.remove(name);
-        }
+) -> Result<Vec<Change>> {
+    if context.metastore_setting(TYPE_CHECK).is_some_and(is_true) {
+        check_types(old.columns(), new.columns())?;
     }
+    let mut changes = Vec::new();
     if let AlterAction::ChangeColumn(change) = action {
-        constraints::rename_column(new, &change.old_name.name, &change.column.name.name)?;
+        let (from, to) = (&change.old_name.name, &change.column.name.name);
+        constraints::rename_column(new, from, to)?;
+        changes = constraints::edit_references(context, old, new, |_, keys| {
+            keys.iter_mut().filter(|key| *key == from).for_each(|key| key.clone_from(to));
+        })?;
         constraints::add(context, new, &change.constraints)?;
     }
     constraints::forget_missing_columns(new)?;
-    let kept: std::collections::HashSet<_> = new.columns().iter().map(Column::field).collect();
+    let kept: HashSet<_> = new.columns().iter().map(Column::field).collect();
     let columns = old.columns().iter().filter(|column| !kept.contains(&column.field()));
     let columns = columns.map(|column| column.name.clone()).collect_vec();
-    Ok((!columns.is_empty()).then(|| Change::DropColumnStatistics { table: old.clone(), columns }))
+    changes.extend((!columns.is_empty()).then(|| Change::DropColumnStatistics { table: old.clone(), columns }));
+    Ok(changes)
 }
 
 /// Files are read by position, so each position's new type must hold the values of its old one.

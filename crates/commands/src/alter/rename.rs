@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use skep_catalog::{Change, ConstraintKind, Table, TableKind};
+use skep_catalog::{Change, Table, TableKind};
 use skep_storage::check_not_shared;
 use skep_syntax::ast::ObjectName;
-use skep_types::{Error, Result};
+use skep_types::Result;
 
 use crate::context::Context;
-use crate::table::{is_free, usual_location};
+use crate::table::{check_no_materialized_view_reads, constraints, is_free, usual_location};
 
 pub fn rename(context: &Context, old: &Arc<Table>, name: &ObjectName) -> Result<()> {
     let mut new = Table { name: context.table_name(name), ..Table::clone(old) };
@@ -16,6 +16,7 @@ pub fn rename(context: &Context, old: &Arc<Table>, name: &ObjectName) -> Result<
         return Ok(());
     }
     is_free(context, name, old.temporary, false)?;
+    check_no_materialized_view_reads(context.catalog, std::slice::from_ref(old))?;
     super::mark_modified(context, &mut new.properties);
     let (mut files, mut changes) = (context.storage.change(), Vec::new());
     let is_managed = matches!(old.kind, TableKind::Managed | TableKind::MaterializedView) && !old.temporary;
@@ -32,25 +33,7 @@ pub fn rename(context: &Context, old: &Arc<Table>, name: &ObjectName) -> Result<
         changes.push(Change::PutPartitions { table: old.clone(), partitions });
     }
     let new_name = new.name.clone();
-    let follow = |table: &mut Table| {
-        for constraint in &mut table.constraints {
-            match &mut constraint.kind {
-                ConstraintKind::ForeignKey { parent, .. } if *parent == old.name => parent.clone_from(&new_name),
-                _ => {}
-            }
-        }
-    };
-    follow(&mut new);
+    changes.extend(constraints::edit_references(context, old, &mut new, |parent, _| parent.clone_from(&new_name))?);
     changes.push(Change::AlterTable { old: old.clone(), new: Arc::new(new) });
-    for other in context.catalog.all_tables()?.into_iter().filter(|other| other.id != old.id && !old.temporary) {
-        if other.kind == TableKind::MaterializedView && other.view.iter().any(|view| view.sources.contains(&old.name)) {
-            return Err(Error::semantic(format!("{} is used by the materialized view {}", old.name, other.name)));
-        }
-        let mut followed = Table::clone(&other);
-        follow(&mut followed);
-        if followed.constraints != other.constraints {
-            changes.push(Change::AlterTable { old: other, new: Arc::new(followed) });
-        }
-    }
     files.commit(changes)
 }

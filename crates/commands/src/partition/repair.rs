@@ -73,7 +73,16 @@ fn find_folders(
         found.push((values.clone(), folder.to_owned()));
         return Ok(());
     };
-    for inner in list_folder(folder)?.1 {
+    let (files, folders) = list_folder(folder)?;
+    let misfit = |path: &Path| {
+        if context.settings.get("hive.msck.path.validation") != Some("throw") {
+            return Ok(());
+        }
+        let error = Error::file(path, format!("this is not a folder named {}=<{}>", key.name, key.data_type));
+        Err(error.with_help("SET hive.msck.path.validation=skip to pass over it"))
+    };
+    files.iter().filter(|_| !values.is_empty()).try_for_each(|file| misfit(&file.path))?;
+    for inner in folders {
         let pair = inner.file_name().and_then(|name| parse_partition_name(name.to_str()?)?.pop());
         let value = match pair.filter(|(name, value)| name.to_lowercase() == key.name && !value.is_empty()) {
             Some((_, value)) => stored_form(context, value, key)?,
@@ -83,9 +92,8 @@ fn find_folders(
             values.push(value);
             find_folders(context, table, &inner, values, found)?;
             values.pop();
-        } else if context.settings.get("hive.msck.path.validation") == Some("throw") {
-            let error = Error::file(&inner, format!("the folder's name is not {}=<{}>", key.name, key.data_type));
-            return Err(error.with_help("SET hive.msck.path.validation=skip to pass over such folders"));
+        } else {
+            misfit(&inner)?;
         }
     }
     Ok(())

@@ -14,9 +14,10 @@ use skep_types::zone::Zone;
 use skep_types::{Arena, DataType, Datum, Error, Result, Value, cast, text, zone};
 
 use crate::context::{Context, refuse};
-use crate::show::like_pattern;
+use crate::show::{like_pattern, whole_match};
 use crate::sql;
 
+const WHITELIST: &str = "metastore.partition.name.whitelist.pattern";
 const NOT_FOUND: u32 = 10006;
 /// Hive names its own folders with these.
 const RESERVED: [&str; 4] = [
@@ -71,6 +72,12 @@ impl<'a> Spec<'a> {
     /// The values for a partition that a user is naming into being.
     pub fn new_values(&self) -> Result<Vec<String>> {
         let values = self.full_values()?;
+        if let Some(pattern) = self.context.metastore_setting(WHITELIST).filter(|pattern| !pattern.is_empty()) {
+            let pattern = whole_match(pattern, false)?;
+            if let Some(value) = values.iter().find(|value| !pattern.is_match(value)) {
+                return Err(Error::semantic(format!("the partition value '{value}' does not match hive.{WHITELIST}")));
+            }
+        }
         let reserved = || RESERVED.into_iter().chain([self.context.default_partition()]);
         match values.iter().find(|value| value.is_empty() || reserved().any(|word| value.contains(word))) {
             Some(value) => refuse(10111, format!("'{value}' is reserved, and cannot be a partition's value")),

@@ -131,7 +131,7 @@ pub fn like_pattern(pattern: &str, names: bool) -> Result<Regex> {
     whole_match(&expression, names)
 }
 
-fn whole_match(expression: &str, ignore_case: bool) -> Result<Regex> {
+pub fn whole_match(expression: &str, ignore_case: bool) -> Result<Regex> {
     let built = RegexBuilder::new(&format!("(?s)^(?:{expression})$")).case_insensitive(ignore_case).build();
     built.map_err(|cause| Error::semantic(format!("the pattern is not valid: {cause}")))
 }

@@ -1,7 +1,9 @@
 //! Constraints: checking new ones, and keeping them true to a table's columns.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
-use skep_catalog::{Column, Constraint, ConstraintKind, Table, TableKind};
+use skep_catalog::{Change, Column, Constraint, ConstraintKind, Table, TableKind, TableName};
 use skep_syntax::ast::{self, Expr, ExprKind, Ident};
 use skep_syntax::{Quoting, parse_expression};
 use skep_types::{DataType, Error, Result, Span};
@@ -183,6 +185,36 @@ pub fn rename_column(table: &mut Table, old: &str, new: &str) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Edits the parent and its columns in each foreign key that refers to `old`: its own in `new`, and those of other
+/// tables by the changes that this returns.
+pub fn edit_references(
+    context: &Context,
+    old: &Table,
+    new: &mut Table,
+    edit: impl Fn(&mut TableName, &mut Vec<String>),
+) -> Result<Vec<Change>> {
+    let follow = |table: &mut Table| {
+        for constraint in &mut table.constraints {
+            match &mut constraint.kind {
+                ConstraintKind::ForeignKey { parent, parent_columns } if *parent == old.name => {
+                    edit(parent, parent_columns)
+                }
+                _ => {}
+            }
+        }
+    };
+    follow(new);
+    let mut changes = Vec::new();
+    for other in context.catalog.all_tables()? {
+        if other.id != old.id && !old.temporary && !other.constraints.is_empty() {
+            let mut followed = Table::clone(&other);
+            follow(&mut followed);
+            changes.extend((followed != *other).then(|| Change::AlterTable { old: other, new: Arc::new(followed) }));
+        }
+    }
+    Ok(changes)
 }
 
 /// Drops the constraints on columns that are gone. Fails if another's CHECK still reads one.

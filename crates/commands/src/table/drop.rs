@@ -1,10 +1,10 @@
 //! DROP TABLE, DROP VIEW and DROP MATERIALIZED VIEW.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use itertools::Itertools;
-use skep_catalog::{Catalog, Change, ConstraintKind, Table, TableKind};
+use skep_catalog::{Catalog, Change, ConstraintKind, Table, TableKind, TableName};
 use skep_storage::check_not_shared;
 use skep_syntax::ast::ObjectName;
 use skep_types::{Error, Result};
@@ -37,6 +37,7 @@ pub fn drop(context: &Context, name: &ObjectName, kind: TableKind, if_exists: bo
 
 /// Drops tables with the files that they own, and makes one more change in the same commit.
 pub fn drop_tables(context: &Context, tables: &[Arc<Table>], then: Option<Change>) -> Result<()> {
+    check_no_materialized_view_reads(context.catalog, tables)?;
     let folders = owned_folders(context.catalog, tables)?;
     let is_dropped = |other: &Table| tables.iter().any(|table| table.id == other.id);
     check_not_shared(context.catalog, folders.iter().map(Path::new), is_dropped).map_err(|error| {
@@ -53,23 +54,34 @@ pub fn drop_tables(context: &Context, tables: &[Arc<Table>], then: Option<Change
 pub(super) fn owned_folders(catalog: &Catalog, tables: &[Arc<Table>]) -> Result<Vec<String>> {
     let mut folders = Vec::new();
     for table in tables.iter().filter(|table| table.owns_files()) {
-        let partitions = catalog.partitions(table, &[])?.into_iter();
-        folders.extend(partitions.filter(|each| !each.path().starts_with(table.path())).map(|each| each.location));
+        folders.extend(catalog.outlying_locations(table)?);
         folders.push(table.location.clone());
     }
     Ok(folders)
 }
 
-/// Drops the foreign keys that refer to these tables. Fails if a materialized view reads one of them.
-fn release_dependents(catalog: &Catalog, tables: &[Arc<Table>]) -> Result<Vec<Change>> {
-    let names = tables.iter().filter(|table| !table.temporary).map(|table| &table.name).collect_vec();
-    let mut changes = Vec::new();
-    for old in catalog.all_tables()?.into_iter().filter(|other| !names.contains(&&other.name)) {
-        let view = old.view.iter().filter(|_| old.kind == TableKind::MaterializedView);
+fn stored_names(tables: &[Arc<Table>]) -> HashSet<&TableName> {
+    tables.iter().filter(|table| !table.temporary).map(|table| &table.name).collect()
+}
+
+/// Fails if a materialized view, other than one of these tables, reads one of them.
+pub fn check_no_materialized_view_reads(catalog: &Catalog, tables: &[Arc<Table>]) -> Result<()> {
+    let names = stored_names(tables);
+    for other in catalog.all_tables()? {
+        let view =
+            other.view.iter().filter(|_| other.kind == TableKind::MaterializedView && !names.contains(&other.name));
         if let Some(source) = view.flat_map(|view| &view.sources).find(|source| names.contains(source)) {
-            return Err(Error::semantic(format!("{source} is used by the materialized view {}", old.name)));
+            return Err(Error::semantic(format!("{source} is used by the materialized view {}", other.name)));
         }
-        let refers = |kind: &_| matches!(kind, ConstraintKind::ForeignKey { parent, .. } if names.contains(&parent));
+    }
+    Ok(())
+}
+
+/// Drops the foreign keys that refer to these tables.
+fn release_dependents(catalog: &Catalog, tables: &[Arc<Table>]) -> Result<Vec<Change>> {
+    let (names, mut changes) = (stored_names(tables), Vec::new());
+    for old in catalog.all_tables()?.into_iter().filter(|other| !names.contains(&other.name)) {
+        let refers = |kind: &_| matches!(kind, ConstraintKind::ForeignKey { parent, .. } if names.contains(parent));
         if old.constraints.iter().any(|constraint| refers(&constraint.kind)) {
             let mut new = Table::clone(&old);
             new.constraints.retain(|constraint| !refers(&constraint.kind));
