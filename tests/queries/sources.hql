@@ -30,6 +30,10 @@ SELECT k, explode(tags) FROM r;
 --! [Error 10081]
 SELECT explode(tags) AS (one, other) FROM r;
 --! [Error 10083]
+SELECT get_sql_schema('SELECT *, k / 2 AS half FROM r');
+--> r.k	int
+--> r.tags	array<string>
+--> half	double
 SELECT count(*) FROM l TABLESAMPLE (1 ROWS);
 --> 1
 SELECT x FROM l TABLESAMPLE (BUCKET 1 OUT OF 2 ON k) UNION ALL SELECT x FROM l TABLESAMPLE (BUCKET 2 OUT OF 2 ON k);

@@ -135,7 +135,7 @@ impl<'a> Analyzer<'a> {
         let field = |parameter: &ast::ColumnDefinition| Field::new(&parameter.name.name, parameter.data_type.clone());
         let fields: Vec<_> = parameters.iter().map(field).collect();
         check_distinct_names(&fields).map_err(|error| error.at(parameters[0].name.span))?;
-        Macro::new(self.expression(body, &fields)?, parameters)
+        Macro::new(self, fields, body)
     }
 
     /// Virtual columns are rare, so scans offer them only on a second try, after a name was not found.

@@ -13,7 +13,7 @@ use crate::block::{Block, Clause};
 use crate::expansion::Expansion;
 use crate::query::{CommonTable, Rows};
 use crate::scope::Scope;
-use crate::{Analyzed, Analyzer};
+use crate::{Analyzed, Analyzer, Macro};
 
 /// How many nodes views, macros and repeated operands may add to a statement. They can multiply.
 const MAX_EXPANSION: usize = 4_000_000;
@@ -37,6 +37,8 @@ pub(crate) struct Binder<'a> {
     pub shared: Vec<Plan>,
     /// The views whose text is being bound, outermost first.
     pub open_views: Vec<TableName>,
+    /// The macro whose body is being bound.
+    pub open_macro: Option<Arc<Macro>>,
     /// How many queries enclose the current place.
     pub depth: usize,
     /// Present while the query of a new view is bound.
@@ -58,6 +60,7 @@ impl<'a> Binder<'a> {
             common_tables: Vec::new(),
             shared: Vec::new(),
             open_views: Vec::new(),
+            open_macro: None,
             depth: 0,
             expansion: None,
             expanded_nodes: 0,

@@ -29,7 +29,7 @@ impl Binder<'_> {
         if call.window.is_some() || matches!(name, "lead" | "lag") {
             return self.window_call(call);
         }
-        let defined = self.analyzer.catalog.macro_named(name);
+        let defined = self.macro_named(name);
         if defined.is_none() && (!call.within_group.is_empty() || skep_functions::is_aggregate(name)) {
             return self.aggregate_call(call);
         }
@@ -38,7 +38,7 @@ impl Binder<'_> {
         }
         let arguments = self.arguments(&call.arguments)?;
         let bound = match defined {
-            Some(defined) => self.expand_macro(name, &defined, arguments),
+            Some(defined) => self.expand_macro(name, defined, arguments),
             None => self.function(name, arguments),
         };
         let bound =

@@ -1,57 +1,77 @@
 //! Temporary macros: expressions with typed parameters.
 
-use skep_plan::{ColumnId, Expr, ExprKind};
-use skep_syntax::ast;
-use skep_types::{DataType, Error, Result, coercion};
+use std::sync::Arc;
 
-use crate::Standalone;
+use foldhash::HashMap;
+use skep_plan::{Expr, ExprKind};
+use skep_syntax::ast;
+use skep_types::{Error, Field, Result, coercion};
+
+use crate::Analyzer;
 use crate::binder::Binder;
 use crate::code::Code;
 
-/// The body is bound once, so it keeps its meaning when the macros that it calls are dropped or redefined.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Macro {
-    /// The columns of `body`, in the order of the parameters.
-    parameters: Vec<(ColumnId, DataType)>,
-    body: Expr,
+    parameters: Vec<Field>,
+    body: ast::Expr,
+    /// The macros that the body calls, as they were when it was written. So none can come to call itself.
+    called: HashMap<String, Arc<Macro>>,
 }
 
 impl Macro {
-    pub(crate) fn new(body: Standalone, declared: &[ast::ColumnDefinition]) -> Result<Self> {
-        let Standalone { expr, columns, inputs } = body;
-        for (id, parameter) in inputs.iter().zip(declared) {
-            if !expr.columns().any(|read| read == *id) {
-                let message = format!("the macro never uses its parameter {}", parameter.name);
-                return Err(Error::semantic(message).at(parameter.name.span));
-            }
+    pub(crate) fn new(analyzer: &Analyzer, parameters: Vec<Field>, body: &ast::Expr) -> Result<Self> {
+        let checked = analyzer.expression(body, &parameters)?;
+        if let Some(unused) = checked.inputs.iter().find(|id| !checked.expr.columns().any(|read| read == **id)) {
+            let message = format!("the macro never uses its parameter {}", checked.columns[*unused].name);
+            return Err(Error::semantic(message).at(body.span));
         }
-        let parameters = inputs.into_iter().map(|id| (id, columns[id].data_type.clone())).collect();
-        Ok(Self { parameters, body: expr })
+        let mut called = HashMap::default();
+        let mut pending = vec![body];
+        while let Some(expr) = pending.pop() {
+            if let ast::ExprKind::Call(call) = &expr.kind {
+                let name = &call.name.name.name;
+                called.extend(analyzer.catalog.macro_named(name).map(|defined| (name.clone(), defined)));
+            }
+            pending.extend(expr.children());
+        }
+        Ok(Self { parameters, body: body.clone(), called })
     }
 }
 
 impl Binder<'_> {
-    pub(super) fn expand_macro(&mut self, name: &str, defined: &Macro, arguments: Vec<Expr>) -> Result<Expr> {
+    pub(super) fn macro_named(&self, name: &str) -> Option<Arc<Macro>> {
+        match &self.open_macro {
+            Some(open) => open.called.get(name).cloned(),
+            None => self.analyzer.catalog.macro_named(name),
+        }
+    }
+
+    pub(super) fn expand_macro(&mut self, name: &str, defined: Arc<Macro>, arguments: Vec<Expr>) -> Result<Expr> {
         let (wanted, given) = (defined.parameters.len(), arguments.len());
         if wanted != given {
             return Err(Code::ArgumentCount.error(format!("the macro {name} takes {wanted} argument(s), not {given}")));
         }
         let mut values = Vec::new();
-        for (argument, (id, data_type)) in arguments.into_iter().zip(&defined.parameters) {
+        for (argument, Field { data_type, .. }) in arguments.into_iter().zip(&defined.parameters) {
             if !coercion::can_cast(&argument.data_type, data_type) {
                 let message = format!("the macro {name} needs {data_type}, not {}", argument.data_type);
                 return Err(Code::ArgumentType.error(message));
             }
             let value = self.cast(argument, data_type);
-            values.push((*id, self.once_a_row(value)));
+            values.push(self.once_a_row(value));
         }
-        let mut body = self.copy(&defined.body)?;
+        self.spend((defined.body.span.end - defined.body.span.start) as usize)?;
+        let parameters = self.define_all(&defined.parameters);
+        let outside = (self.open_macro.replace(defined.clone()), self.expansion.take());
+        let mut body = self.standalone(&defined.body, &parameters).map_err(Error::without_span)?;
+        (self.open_macro, self.expansion) = outside;
         let mut outcome = Ok(());
         body.visit_mut(&mut |expr| {
             if let (ExprKind::Column(read), Ok(())) = (&expr.kind, &outcome)
-                && let Some((_, value)) = values.iter().find(|(id, _)| id == read)
+                && let Some(position) = parameters.iter().position(|id| id == read)
             {
-                outcome = self.copy(value).map(|value| *expr = value);
+                outcome = self.copy(&values[position]).map(|value| *expr = value);
             }
         });
         outcome.map(|()| body)

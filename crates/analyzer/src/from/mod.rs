@@ -1,17 +1,17 @@
 //! Binding FROM: each source gives a plan, and the names that it brings into sight.
 
+mod generator;
 mod join;
 mod sample;
 mod table;
 
-use skep_plan::{ColumnId, Expr, Plan, recurse};
+pub(crate) use generator::is_table_function;
+use skep_plan::{Plan, recurse};
 use skep_syntax::ast;
 use skep_types::{Error, Result};
 
 use crate::binder::Binder;
-use crate::block::Clause;
 use crate::code::Code;
-use crate::expr::{check_plain, signature};
 use crate::query::Rows;
 use crate::scope::{Scope, Source};
 
@@ -54,52 +54,6 @@ impl Binder<'_> {
     pub fn source(&mut self, alias: &ast::Ident) -> Source {
         self.spell_out_name(alias);
         Source { name: alias.name.clone(), database: None, span: alias.span }
-    }
-
-    fn lateral_view(&mut self, (plan, mut scope): (Plan, Scope), view: &ast::LateralView) -> Result<(Plan, Scope)> {
-        let arguments = self.within(&mut scope, Clause::From, |binder| binder.arguments(&view.call.arguments))?;
-        let (plan, ids) = self.generate(plan, &view.call, arguments, &view.alias.columns, view.outer)?;
-        let source = self.source(&view.alias.name);
-        scope.append(Scope::new(Some(source), ids.into_iter().map(|id| (self.columns[id].name.clone(), id))))?;
-        Ok((plan, scope))
-    }
-
-    /// Joins each row to those of a table function, and gives the function's columns.
-    pub fn generate(
-        &mut self,
-        input: Plan,
-        call: &ast::Call,
-        mut arguments: Vec<Expr>,
-        aliases: &[ast::Ident],
-        outer: bool,
-    ) -> Result<(Plan, Vec<ColumnId>)> {
-        check_plain(call)?;
-        if call.window.is_some() {
-            return Err(Error::semantic(format!("the table function {} takes no OVER", call.name)));
-        }
-        self.fold(&mut arguments);
-        let mut resolved =
-            skep_functions::resolve_table(&call.name.name.name, &signature(&arguments), self.environment())?;
-        if !aliases.is_empty() && aliases.len() != resolved.fields.len() {
-            let message =
-                format!("{} gives {} column(s) for {} alias(es)", call.name, resolved.fields.len(), aliases.len());
-            return Err(Code::TableFunctionAliases.error(message).at(aliases[0].span));
-        }
-        resolved.fields.iter_mut().for_each(|field| field.name.make_ascii_lowercase());
-        for (field, alias) in resolved.fields.iter_mut().zip(aliases) {
-            field.name.clone_from(&alias.name);
-            self.spell_out_name(alias);
-        }
-        let columns = self.define_all(&resolved.fields);
-        let arguments = self.cast_all(arguments, &resolved.argument_types);
-        let plan = Plan::Generate {
-            input: Box::new(input),
-            function: resolved.function,
-            arguments,
-            columns: columns.clone(),
-            outer,
-        };
-        Ok((plan, columns))
     }
 }
 

@@ -12,6 +12,7 @@ use super::{Output, Rows};
 use crate::binder::Binder;
 use crate::block::{Clause, Computed};
 use crate::code::Code;
+use crate::from::is_table_function;
 use crate::scope::Scope;
 
 /// The conditions that follow grouping.
@@ -209,15 +210,13 @@ impl Binder<'_> {
 /// The call, if the select list is that of a table function.
 fn table_function(items: &[ast::SelectItem]) -> Result<Option<&ast::Call>> {
     match items.first().map(|item| &item.expr.kind) {
-        Some(ast::ExprKind::Call(call)) if skep_functions::is_table_function(&call.name.name.name) => {
-            match items.get(1) {
-                None => Ok(Some(call)),
-                Some(other) => Err(Code::TableFunctionNotAlone
-                    .error(format!("nothing else can be selected beside the table function {}", call.name))
-                    .at(other.expr.span)
-                    .with_help("use LATERAL VIEW")),
-            }
-        }
+        Some(ast::ExprKind::Call(call)) if is_table_function(&call.name.name.name) => match items.get(1) {
+            None => Ok(Some(call)),
+            Some(other) => Err(Code::TableFunctionNotAlone
+                .error(format!("nothing else can be selected beside the table function {}", call.name))
+                .at(other.expr.span)
+                .with_help("use LATERAL VIEW")),
+        },
         _ => Ok(None),
     }
 }

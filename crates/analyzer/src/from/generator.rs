@@ -1,0 +1,89 @@
+//! Table functions, in LATERAL VIEW and as a select list.
+
+use skep_plan::{ColumnId, Expr, Plan};
+use skep_syntax::{Quoting, ast};
+use skep_types::{DataType, Error, Field, Result, Value};
+
+use crate::binder::Binder;
+use crate::block::Clause;
+use crate::code::Code;
+use crate::expr::{check_plain, signature};
+use crate::scope::Scope;
+
+/// The one table function that needs the catalog, and so is not in the registry of functions that run.
+const DESCRIBE_QUERY: &str = "get_sql_schema";
+
+pub(crate) fn is_table_function(name: &str) -> bool {
+    name == DESCRIBE_QUERY || skep_functions::is_table_function(name)
+}
+
+impl Binder<'_> {
+    pub(super) fn lateral_view(
+        &mut self,
+        (plan, mut scope): (Plan, Scope),
+        view: &ast::LateralView,
+    ) -> Result<(Plan, Scope)> {
+        let arguments = self.within(&mut scope, Clause::From, |binder| binder.arguments(&view.call.arguments))?;
+        let (plan, ids) = self.generate(plan, &view.call, arguments, &view.alias.columns, view.outer)?;
+        let source = self.source(&view.alias.name);
+        scope.append(Scope::new(Some(source), ids.into_iter().map(|id| (self.columns[id].name.clone(), id))))?;
+        Ok((plan, scope))
+    }
+
+    /// Joins each row to those of a table function, and gives the function's columns.
+    pub fn generate(
+        &mut self,
+        input: Plan,
+        call: &ast::Call,
+        mut arguments: Vec<Expr>,
+        aliases: &[ast::Ident],
+        outer: bool,
+    ) -> Result<(Plan, Vec<ColumnId>)> {
+        check_plain(call)?;
+        if call.window.is_some() {
+            return Err(Error::semantic(format!("the table function {} takes no OVER", call.name)));
+        }
+        self.fold(&mut arguments);
+        let (name, arguments) = match call.name.name.name.as_str() {
+            DESCRIBE_QUERY => ("inline", vec![self.described_query(&arguments)?]),
+            name => (name, arguments),
+        };
+        let mut resolved = skep_functions::resolve_table(name, &signature(&arguments), self.environment())?;
+        if !aliases.is_empty() && aliases.len() != resolved.fields.len() {
+            let message =
+                format!("{} gives {} column(s) for {} alias(es)", call.name, resolved.fields.len(), aliases.len());
+            return Err(Code::TableFunctionAliases.error(message).at(aliases[0].span));
+        }
+        resolved.fields.iter_mut().for_each(|field| field.name.make_ascii_lowercase());
+        for (field, alias) in resolved.fields.iter_mut().zip(aliases) {
+            field.name.clone_from(&alias.name);
+            self.spell_out_name(alias);
+        }
+        let columns = self.define_all(&resolved.fields);
+        let arguments = self.cast_all(arguments, &resolved.argument_types);
+        let plan = Plan::Generate {
+            input: Box::new(input),
+            function: resolved.function,
+            arguments,
+            columns: columns.clone(),
+            outer,
+        };
+        Ok((plan, columns))
+    }
+
+    /// An array of the names and types of a query's columns.
+    fn described_query(&self, arguments: &[Expr]) -> Result<Expr> {
+        let text = if let [only] = arguments { only.as_literal().and_then(Value::as_text) } else { None };
+        let text = text.ok_or_else(|| Code::ArgumentType.error(format!("{DESCRIBE_QUERY} takes a constant string")))?;
+        let mut binder = Binder::new(self.analyzer, true);
+        binder.open_views.clone_from(&self.open_views);
+        let rows = skep_syntax::parse_query(text, Quoting::default()).and_then(|query| binder.query(&query));
+        let described = binder.finish(rows.map_err(Error::without_span)?);
+        let row = |(name, field): (&String, &Field)| {
+            Value::List([Value::text(name), Value::text(&field.data_type.to_string())].into())
+        };
+        let fields = ["col_name", "col_type"].map(|name| Field::new(name, DataType::String));
+        let rows = Value::List(described.headers.iter().zip(&described.fields).map(row).collect());
+        Ok(Expr::literal(rows, DataType::array(DataType::Struct(fields.into()))))
+    }
+}
