@@ -46,7 +46,7 @@ pub trait Split: Send + Sync {
 
     /// Decodes the split, some thousands of rows at a time. It may leave out rows that are outside
     /// `bounds`, and need not: the scan tests each row again.
-    fn read<'a>(&'a self, bounds: &'a [Bounds]) -> Result<Segments<'a>>;
+    fn read<'a>(&'a self, bounds: &[Bounds]) -> Result<Segments<'a>>;
 }
 
 /// The scan wants only rows in which a column is not NULL and lies between two values, both included.

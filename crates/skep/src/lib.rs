@@ -1,1 +1,27 @@
-//! Apache Hive as a library: sessions, settings and the statement driver.
+//! Apache Hive as a library. A [`Session`] takes each statement through the stages, and streams its rows to a [`Sink`].
+//!
+//! - `session`, `variables`, `site`: what lasts from one statement to the next.
+//! - `execution`: one statement's analysis, optimization and run.
+//! - `scans`, `pruning`: from a plan's scans to storage's files.
+//! - `insert`, `materialized`, `explain`: the statements that are built around a query.
+//! - `output`, `report`: rows and errors for people.
+
+mod execution;
+mod explain;
+mod insert;
+mod materialized;
+mod output;
+mod pruning;
+mod report;
+mod scans;
+mod session;
+mod site;
+mod variables;
+
+pub use explain::Stages;
+pub use output::{Header, Rows, Sink};
+pub use report::{Origin, render_error};
+pub use session::{Outcome, Session};
+pub use site::{default_warehouse, site_settings};
+pub use skep_runtime::Control;
+pub use {skep_syntax as syntax, skep_types as types};

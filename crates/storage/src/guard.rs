@@ -1,6 +1,6 @@
 //! Refusals to delete what a statement does not own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use skep_catalog::{Catalog, Table};
 use skep_types::{Error, Result};
@@ -34,6 +34,12 @@ pub fn check_not_shared<'a>(
     let tables = catalog.all_tables()?;
     let (own, others): (Vec<_>, Vec<_>) =
         tables.iter().filter(|table| !table.is_view()).partition(|table| is_own(table));
+    let mut outlying = Vec::new();
+    for table in &others {
+        outlying
+            .extend(catalog.outlying_locations(table)?.into_iter().map(|location| (table, PathBuf::from(location))));
+    }
+    let has_files = |folder: &Path| crate::list_files(folder).map_or(true, |files| !files.is_empty());
     for path in paths {
         let real = Catalog::real_path(path);
         let holds = |table: &Table| table.path().starts_with(&real) && (table.owns_files() || table.path() != real);
@@ -43,10 +49,11 @@ pub fn check_not_shared<'a>(
                 && real.starts_with(table.path())
                 && !own.iter().any(|own| real.starts_with(own.path()) && own.path().starts_with(table.path()))
         };
-        let has_files = |folder: &Path| crate::list_files(folder).map_or(true, |files| !files.is_empty());
         let loses_files =
             |table: &Table| if holds(table) { has_files(table.path()) } else { is_within(table) && has_files(&real) };
-        if let Some(table) = others.iter().find(|table| loses_files(table)) {
+        let loses_partition = |folder: &Path| folder.starts_with(&real) && folder != real && has_files(folder);
+        let by_partition = || outlying.iter().find(|(_, folder)| loses_partition(folder)).map(|(table, _)| *table);
+        if let Some(table) = others.iter().find(|table| loses_files(table)).or_else(by_partition) {
             let (path, name) = (path.display(), &table.name);
             return Err(Error::execution(format!("refusing to delete {path}: it holds files of the table {name}")));
         }

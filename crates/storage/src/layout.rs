@@ -7,7 +7,6 @@ use skep_types::{Error, Result};
 
 pub(crate) const METASTORE: &str = ".metastore";
 pub(crate) const CACHE: &str = ".cache";
-pub(crate) const TEMPORARY: &str = ".temporary";
 pub(crate) const STAGING: &str = ".staging";
 
 /// The folder of a database other than `default`, inside the warehouse.

@@ -18,10 +18,11 @@ mod tests;
 mod warehouse;
 mod write;
 
+pub use cache::stable_hash;
 pub use change::Change;
 pub use guard::check_not_shared;
 pub use lease::Lease;
 pub use listing::{DataFile, is_hidden, list_files, list_folder, match_paths};
 pub use read::{ColumnEstimate, Estimate, Listing, LooseFiles, Reader, Wanted, format_of};
 pub use warehouse::Storage;
-pub use write::{Destination, FolderWriter, TableWriter, Written};
+pub use write::{Destination, Distribution, FolderWriter, TableWriter, Written};

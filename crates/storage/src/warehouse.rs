@@ -15,7 +15,6 @@ pub struct Storage {
     catalog: Catalog,
     disk: Arc<Disk>,
     cache: Arc<Cache>,
-    temporary: Arc<PathBuf>,
 }
 
 impl Storage {
@@ -26,8 +25,7 @@ impl Storage {
 
     pub(crate) fn on_disk(catalog: Catalog, disk: Disk) -> Self {
         let cache = Arc::new(Cache::new(catalog.warehouse()));
-        let temporary = Arc::new(catalog.warehouse().join(layout::TEMPORARY).join(uuid::Uuid::new_v4().to_string()));
-        Self { catalog, disk: Arc::new(disk), cache, temporary }
+        Self { catalog, disk: Arc::new(disk), cache }
     }
 
     pub fn catalog(&self) -> &Catalog {
@@ -47,19 +45,6 @@ impl Storage {
     /// Starts a read.
     pub fn lease(&self) -> Arc<Lease> {
         Arc::new(Lease::new(self.clone()))
-    }
-
-    /// Where this session's temporary tables go. It may not exist yet.
-    pub fn temporary_folder(&self) -> &Path {
-        &self.temporary
-    }
-
-    /// Ends a session.
-    pub fn remove_temporary_folder(&self) {
-        if self.temporary.exists() {
-            self.forget(&self.temporary);
-            let _ = self.disk.remove_all(&self.temporary);
-        }
     }
 
     /// Drops the cached columns of files that stay, but that no table reads any more.

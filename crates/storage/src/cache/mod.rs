@@ -28,7 +28,7 @@ const MOST_BYTES_IN_MEMORY: u64 = 256 << 20;
 const MOST_REMEMBERED_COLUMNS: usize = 200_000;
 
 /// A hash that is the same in every process.
-pub(crate) fn stable_hash(value: &impl Hash) -> u128 {
+pub fn stable_hash(value: &impl Hash) -> u128 {
     let mut hasher = Xxh3Default::new();
     value.hash(&mut hasher);
     hasher.digest128()

@@ -5,12 +5,13 @@ mod loose;
 mod schema;
 mod statistics;
 mod streamed;
+mod versions;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use skep_catalog::{BasicStatistics, Partition, Table};
@@ -94,7 +95,9 @@ pub struct Reader {
     cache_limit: u64,
     is_cancelled: Box<dyn Fn() -> bool + Send + Sync>,
     /// Each folder is listed once, so that two scans of a table see the same files.
-    listed: Mutex<HashMap<Box<Path>, Vec<DataFile>>>,
+    listed: Mutex<HashMap<Box<Path>, Arc<[DataFile]>>>,
+    /// By table id, the partitions that [`Reader::versions`] found. Scans pass over any that were added since.
+    partitions_seen: Mutex<HashMap<u64, HashSet<Vec<String>>>>,
 }
 
 impl Reader {
@@ -112,6 +115,7 @@ impl Reader {
             cache_limit: settings.number("skep.cache.max.bytes").ok().flatten().unwrap_or(u64::MAX),
             is_cancelled: Box::new(is_cancelled),
             listed: Mutex::default(),
+            partitions_seen: Mutex::default(),
         }
     }
 
@@ -130,7 +134,11 @@ impl Reader {
                 return Ok(listing);
             }
             let mut last: Option<(Partition, Arc<Schema>)> = None;
-            for (partition, values) in choose()? {
+            let mut chosen = choose()?;
+            if let Some(known) = self.partitions_seen.lock().get(&table.id) {
+                chosen.retain(|(partition, _)| known.contains(&partition.values));
+            }
+            for (partition, values) in chosen {
                 let schema = match last {
                     Some((previous, schema)) if is_read_alike(&previous, &partition) => schema,
                     _ => Arc::new(Schema::new(table, Some(&partition), &self.settings)?),
@@ -142,6 +150,14 @@ impl Reader {
         })
     }
 
+    pub(crate) fn files_under(&self, folder: &Path) -> Result<Arc<[DataFile]>> {
+        let mut listed = self.listed.lock();
+        if !listed.contains_key(folder) {
+            listed.insert(folder.into(), list_files(folder)?.into());
+        }
+        Ok(listed[folder].clone())
+    }
+
     fn list_into(
         &self,
         listing: &mut Listing,
@@ -150,11 +166,8 @@ impl Reader {
         values: &Arc<[Value]>,
     ) -> Result<()> {
         let folder = layout::parse_location(location, self.lease.storage().root())?;
-        let mut listed = self.listed.lock();
-        if !listed.contains_key(&*folder) {
-            listed.insert(folder.as_path().into(), list_files(&folder)?);
-        }
-        let files = listed[&*folder].iter().filter(|file| file.size > 0);
+        let files = self.files_under(&folder)?;
+        let files = files.iter().filter(|file| file.size > 0);
         listing.files.extend(files.map(|file| ListedFile::new(file.clone(), schema, values)));
         Ok(())
     }

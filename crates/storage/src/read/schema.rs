@@ -46,7 +46,7 @@ impl Schema {
         let types: Vec<_> = table.columns().iter().map(|column| column.data_type.clone()).collect();
         let converts = stored.iter().zip(&types).any(|(stored, now)| stored.data_type != *now);
         let zone = skep_types::zone(settings)?;
-        let fingerprint = stable_hash(&(format.fingerprint(), &stored, &types, converts.then(|| format!("{zone:?}"))));
+        let fingerprint = stable_hash(&(format.fingerprint(), &stored, &types, converts.then(|| zone.name())));
         Ok(Self { format, stored, types, zone, fingerprint })
     }
 

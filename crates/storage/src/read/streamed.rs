@@ -79,11 +79,6 @@ impl Split for Completed {
             _ => None,
         };
         let bounds: Vec<_> = bounds.iter().filter_map(renumber).collect();
-        if bounds.is_empty() {
-            return Ok(Box::new(self.inner.read(&[])?.map(|segment| self.complete(segment?))));
-        }
-        // The inner split borrows its bounds for as long as it is read, so it is read here and now.
-        let segments: Vec<_> = self.inner.read(&bounds)?.collect();
-        Ok(Box::new(segments.into_iter().map(|segment| self.complete(segment?))))
+        Ok(Box::new(self.inner.read(&bounds)?.map(|segment| self.complete(segment?))))
     }
 }

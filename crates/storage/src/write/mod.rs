@@ -21,8 +21,17 @@ pub struct Destination {
     /// The values of the first partition keys. Each row brings the values of the others.
     pub partition: Vec<String>,
     pub overwrite: bool,
-    /// The query's order must survive, so its rows are not spread over files.
-    pub ordered: bool,
+    pub distribution: Distribution,
+}
+
+/// What a query asks of the files that its rows go to, when `mapreduce.job.reduces` calls for several.
+#[derive(Clone, Debug)]
+pub enum Distribution {
+    Any,
+    /// Rows that are equal in these columns share a file.
+    By(Vec<usize>),
+    /// All the rows stay together, in their order.
+    Together,
 }
 
 /// The table itself, or one of its partitions.
@@ -48,10 +57,15 @@ impl TableWriter {
     pub fn new(destination: Destination, settings: &Settings, change: &mut Change) -> Result<Self> {
         let table = &destination.table;
         let reducers = settings.number::<i64>("mapreduce.job.reduces")?.unwrap_or(1).clamp(1, 100_000) as usize;
-        let spread = match &table.storage.buckets {
-            Some(buckets) => Spread::buckets(table, buckets)?,
-            None if reducers > 1 && !destination.ordered => Spread::Evenly(reducers),
-            None => Spread::Evenly(1),
+        let spread = match (&table.storage.buckets, &destination.distribution) {
+            (Some(buckets), _) => Spread::buckets(table, buckets)?,
+            (None, Distribution::Any) => Spread::Evenly(reducers),
+            (None, Distribution::By(positions)) if reducers > 1 => {
+                // A partition's rows agree on its keys already.
+                let data = positions.iter().copied().filter(|&position| position < table.columns().len());
+                Spread::hashed(table, data.collect(), reducers)
+            }
+            (None, _) => Spread::Evenly(1),
         };
         let fields: Vec<_> = table.columns().iter().map(Column::field).collect();
         let dynamic_keys = &table.partition_keys[destination.partition.len()..];

@@ -20,9 +20,15 @@ impl Spread {
             found
                 .ok_or_else(|| Error::semantic(format!("{} is bucketed by {name}, which it no longer has", table.name)))
         };
-        let positions: Vec<_> = buckets.columns.iter().map(position).collect::<Result<_>>()?;
+        Ok(Self::hashed(table, buckets.columns.iter().map(position).collect::<Result<_>>()?, buckets.count as usize))
+    }
+
+    pub fn hashed(table: &Table, positions: Vec<usize>, count: usize) -> Self {
+        if positions.is_empty() || count <= 1 {
+            return Self::Evenly(1);
+        }
         let types = positions.iter().map(|&position| table.columns()[position].data_type.clone()).collect();
-        Ok(Self::Buckets { positions, types, count: buckets.count.max(1) as usize, version: table.bucketing_version() })
+        Self::Buckets { positions, types, count, version: table.bucketing_version() }
     }
 }
 
@@ -71,7 +77,7 @@ impl Router {
         let numbers: Vec<_> = match &self.spread {
             Spread::Evenly(count) => (0..batch.num_rows()).map(|row| (self.rows_seen + row) % count).collect(),
             Spread::Buckets { positions, types, count, version } => {
-                let bucket = |key| (hash::bucket_hash(key, types, *version) & i32::MAX) as usize % count;
+                let bucket = |key| hash::bucket_number(hash::bucket_hash(key, types, *version), *count as u32) as usize;
                 rows_of(batch, positions, &arena).chunks(positions.len()).map(bucket).collect()
             }
         };

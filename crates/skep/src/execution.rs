@@ -1,0 +1,248 @@
+//! One statement on its way through the stages: analysis, optimization, and the run.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::sync::Arc;
+use std::time::Instant;
+
+use arrow_array::RecordBatch;
+use skep_analyzer::{Analyzed, Analyzer, Macro, SystemRows};
+use skep_catalog::{Catalog, Table, TableName};
+use skep_commands::{Queries, ViewQuery};
+use skep_functions::Environment;
+use skep_optimizer::View;
+use skep_plan::{Evaluator, Expr, Query};
+use skep_runtime::Profile;
+use skep_storage::{LooseFiles, Reader};
+use skep_syntax::ast::{self, Statement};
+use skep_types::{DataType, Error, Field, Result, Settings, Value};
+
+use crate::scans::{Scans, stops_early};
+use crate::session::parse;
+use crate::{Header, Outcome, Rows, Session, Sink};
+
+pub(crate) struct Execution<'a> {
+    pub session: &'a Session,
+    pub environment: Environment,
+    /// What the statement's spans index.
+    pub text: &'a str,
+    /// The values of a prepared statement's parameters.
+    parameters: Vec<Expr>,
+    reader: RefCell<OnceCell<Arc<Reader>>>,
+    loose: RefCell<Vec<Arc<LooseFiles>>>,
+    outcome: Cell<Outcome>,
+}
+
+/// An optimized query, with the files that it reads.
+pub(crate) struct Planned {
+    pub query: Query,
+    pub scans: Scans,
+    /// Why each materialized view was used, or was not.
+    pub notes: Vec<String>,
+}
+
+impl<'a> Execution<'a> {
+    pub fn new(session: &'a Session, settings: &Settings, text: &'a str) -> Result<Self> {
+        Ok(Self {
+            session,
+            environment: Environment::new(settings, &session.database, &session.user)?,
+            text,
+            parameters: Vec::new(),
+            reader: RefCell::default(),
+            loose: RefCell::default(),
+            outcome: Cell::default(),
+        })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.environment.settings
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        self.session.storage.catalog()
+    }
+
+    pub fn analyzer(&self) -> Analyzer<'_> {
+        Analyzer::new(self, self, &self.environment).with_parameters(&self.parameters)
+    }
+
+    pub fn commands(&self) -> skep_commands::Context<'_> {
+        skep_commands::Context {
+            catalog: self.catalog(),
+            storage: &self.session.storage,
+            settings: self.settings(),
+            queries: self,
+            database: &self.environment.database,
+            user: &self.session.user,
+            text: self.text,
+        }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.outcome.get()
+    }
+
+    pub fn note(&self, change: impl FnOnce(&mut Outcome)) {
+        let mut outcome = self.outcome.get();
+        change(&mut outcome);
+        self.outcome.set(outcome);
+    }
+
+    /// Counts some work as planning.
+    pub fn planning<T>(&self, work: impl FnOnce() -> T) -> T {
+        let started = Instant::now();
+        let done = work();
+        self.note(|outcome| outcome.planning += started.elapsed());
+        done
+    }
+
+    pub fn reader(&self) -> Arc<Reader> {
+        let open = || {
+            let control = self.session.control.clone();
+            Arc::new(Reader::new(&self.session.storage, self.settings(), move || control.is_cancelled()))
+        };
+        self.reader.borrow().get_or_init(open).clone()
+    }
+
+    /// Ends the claim on the files that were read, so that those which a write replaces can go at once.
+    pub fn stop_reading(&self) {
+        self.reader.take();
+    }
+
+    pub fn scans(&self, tables: Vec<Arc<Table>>) -> Scans {
+        Scans {
+            tables,
+            environment: self.environment.clone(),
+            control: self.session.control.clone(),
+            catalog: self.catalog().clone(),
+            reader: self.reader(),
+            loose: self.loose.borrow().clone(),
+            whole: true,
+            only_files: None,
+            listings: Default::default(),
+        }
+    }
+
+    pub fn plan(&self, analyzed: Analyzed) -> Result<Planned> {
+        let (mut tables, mut notes) = (analyzed.tables, Vec::new());
+        let views = self.planning(|| self.usable_views(&mut tables, &mut notes))?;
+        let mut planned = self.plan_over(analyzed.query, self.scans(tables), &views)?;
+        planned.notes.extend(notes);
+        Ok(planned)
+    }
+
+    pub fn plan_over(&self, query: Query, mut scans: Scans, views: &[View]) -> Result<Planned> {
+        self.planning(|| {
+            let (query, notes) = match views {
+                [] => (skep_optimizer::optimize(query, &scans, self.settings())?, Vec::new()),
+                _ => skep_optimizer::use_views(query, views, &scans, self.settings())?,
+            };
+            skep_analyzer::check_strict_plan(&query, &scans.tables, self.settings())?;
+            scans.whole = !stops_early(&query.plan);
+            Ok(Planned { query, scans, notes })
+        })
+    }
+
+    pub fn table_name(&self, name: &ast::ObjectName) -> TableName {
+        let database = name.database.as_ref().map_or(&self.environment.database, |database| &database.name);
+        TableName::new(database, &name.name.name)
+    }
+
+    pub fn stream(&self, planned: &Planned, take: &mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<Profile> {
+        let profile = planned.scans.engine().execute(&planned.query, take)?;
+        self.note(|outcome| outcome.compiling += profile.compile_time);
+        Ok(profile)
+    }
+
+    pub fn select(&self, query: &ast::Query, sink: &mut dyn Sink) -> Result<()> {
+        let mut analyzed = self.planning(|| self.analyzer().query(query))?;
+        let (fields, mut titles) = (std::mem::take(&mut analyzed.fields), std::mem::take(&mut analyzed.headers));
+        if !self.settings().is_on("hive.resultset.use.unique.column.names") {
+            titles = fields.iter().map(|field| field.name.clone()).collect();
+        }
+        let planned = self.plan(analyzed)?;
+        sink.columns(&Header { fields, titles, zone: self.environment.zone.clone(), preformatted: false })?;
+        self.stream(&planned, &mut |batch| sink.batch(batch)).map(drop)
+    }
+
+    /// Does some work that has a text of its own, as a part of this statement.
+    pub fn nested<T>(&self, text: &str, work: impl FnOnce(&mut Execution<'_>) -> Result<T>) -> Result<T> {
+        let mut inner = Execution::new(self.session, self.settings(), text)?;
+        inner.environment = self.environment.clone();
+        inner.outcome = self.outcome.clone();
+        let done = work(&mut inner).map_err(Error::without_span);
+        self.outcome.set(inner.outcome());
+        done
+    }
+
+    pub fn with_prepared<T>(
+        &self,
+        name: &ast::Ident,
+        arguments: &[ast::Expr],
+        work: impl FnOnce(&Execution<'_>, &Statement) -> Result<T>,
+    ) -> Result<T> {
+        let Some(prepared) = self.session.prepared.get(&name.name) else {
+            let error = Error::semantic(format!("no prepared statement is named {name}")).at(name.span);
+            return Err(error.suggest(&name.name, self.session.prepared.keys()));
+        };
+        let parameters = self.analyzer().constants(arguments)?;
+        self.nested(&prepared.text, |inner| {
+            inner.parameters = parameters;
+            work(inner, &prepared.statement)
+        })
+    }
+}
+
+impl Evaluator for Execution<'_> {
+    fn evaluate(&self, expressions: &[Expr]) -> Result<Vec<Value>> {
+        skep_runtime::evaluate(expressions, &self.environment)
+    }
+}
+
+impl skep_analyzer::Catalog for Execution<'_> {
+    fn table(&self, database: &str, name: &str) -> Result<Option<Arc<Table>>> {
+        self.catalog().table(&TableName::new(database, name))
+    }
+
+    fn table_names(&self, database: &str) -> Result<Vec<String>> {
+        self.catalog().table_names(database)
+    }
+
+    fn files(&self, pattern: &str) -> Result<Arc<Table>> {
+        let mut known = self.loose.borrow_mut();
+        if let Some(files) = known.iter().find(|files| files.table.name.table == pattern) {
+            return Ok(files.table.clone());
+        }
+        let files = Arc::new(self.reader().match_files(pattern)?);
+        known.push(files.clone());
+        Ok(files.table.clone())
+    }
+
+    fn system_table(&self, database: &str, name: &str) -> Result<Option<SystemRows>> {
+        skep_commands::system_table(self.catalog(), database, name)
+    }
+
+    fn macro_named(&self, name: &str) -> Option<Arc<Macro>> {
+        self.session.macros.get(name).cloned()
+    }
+}
+
+impl Queries for Execution<'_> {
+    fn run(&self, sql: &str, settings: &[(&str, &str)]) -> Result<Vec<Vec<Option<String>>>> {
+        self.nested(sql, |inner| {
+            settings.iter().for_each(|(name, value)| inner.environment.settings.set(name, value));
+            let mut rows = Rows::default();
+            Execution::run(inner, &parse(sql, inner.settings())?, &mut rows)?;
+            Ok(rows.cells())
+        })
+    }
+
+    fn analyze_view(&self, query: &ast::Query, view: &TableName, columns: &[ast::Ident]) -> Result<ViewQuery> {
+        let skep_analyzer::ViewQuery { fields, expanded_text, sources } =
+            self.analyzer().view(query, self.text, view, columns)?;
+        Ok(ViewQuery { fields, expanded_text, sources: sources.iter().map(|table| table.name.clone()).collect() })
+    }
+
+    fn expression_type(&self, expression: &ast::Expr, columns: &[Field]) -> Result<DataType> {
+        Ok(self.analyzer().expression(expression, columns)?.expr.data_type)
+    }
+}

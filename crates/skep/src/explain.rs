@@ -1,0 +1,204 @@
+//! EXPLAIN: what each stage makes of a statement.
+
+use serde_json::json;
+use skep_analyzer::Analyzed;
+use skep_plan::{Plan, Printer};
+use skep_syntax::ast::{self, ExplainOption, Statement};
+use skep_types::Result;
+
+use crate::Sink;
+use crate::execution::{Execution, Planned};
+use crate::output::send_lines;
+
+/// The text of a query at each stage.
+#[derive(Clone, Debug)]
+pub struct Stages {
+    pub syntax: String,
+    pub analyzed: String,
+    pub optimized: String,
+    pub pipelines: String,
+    /// Cranelift IR.
+    pub intermediate: String,
+    pub machine_code: String,
+}
+
+impl Execution<'_> {
+    pub fn explain(&self, options: &[ExplainOption], statement: &Statement, sink: &mut dyn Sink) -> Result<()> {
+        send_lines(sink, "Explain", self.explanation(options, statement)?.lines())
+    }
+
+    fn explanation(&self, options: &[ExplainOption], statement: &Statement) -> Result<String> {
+        if let Statement::Execute { name, arguments } = statement {
+            return self.with_prepared(name, arguments, |inner, statement| inner.explanation(options, statement));
+        }
+        if options.contains(&ExplainOption::Ast) {
+            return Ok(syntax_tree(statement));
+        }
+        let queries = self.queries_of(statement)?;
+        if queries.is_empty() {
+            let command = self.text.split_whitespace().skip(1 + options.len()).collect::<Vec<_>>().join(" ");
+            let as_json = options.contains(&ExplainOption::Formatted);
+            return Ok(if as_json { json!({ "command": command }).to_string() } else { format!("Command: {command}") });
+        }
+        let mut text = String::new();
+        for (heading, analyzed) in queries {
+            let is_json =
+                options.iter().any(|option| matches!(option, ExplainOption::Formatted | ExplainOption::Dependency));
+            text.extend(heading.filter(|_| !is_json).map(|heading| heading + "\n"));
+            text += self.explain_query(options, statement, analyzed)?.trim_end();
+            text.push('\n');
+        }
+        Ok(text)
+    }
+
+    /// The queries that a statement runs, each with a line about where its rows go.
+    fn queries_of(&self, statement: &Statement) -> Result<Vec<(Option<String>, Analyzed)>> {
+        let created = |name, query| Ok(vec![(Some(format!("Create {name}")), self.analyzer().table_source(query)?)]);
+        match statement {
+            Statement::Query(query) => Ok(vec![(None, self.analyzer().query(query)?)]),
+            Statement::Insert(insert) => Ok(self
+                .writes(insert)?
+                .into_iter()
+                .map(|write| (Some(write.target.to_string()), write.analyzed))
+                .collect()),
+            Statement::CreateTable(create) if let Some(query) = &create.query => created(&create.name, query),
+            Statement::CreateMaterializedView(create) => created(&create.name, &create.query),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn explain_query(&self, options: &[ExplainOption], statement: &Statement, analyzed: Analyzed) -> Result<String> {
+        let has = |option| options.contains(&option);
+        if has(ExplainOption::Logical) {
+            return Ok(analyzed.query.to_string());
+        }
+        if has(ExplainOption::Rules) {
+            let planned = self.plan(analyzed.clone())?;
+            let (_, rewrites) = skep_optimizer::optimize_traced(analyzed.query, &planned.scans, self.settings())?;
+            let steps: String =
+                rewrites.iter().map(|rewrite| format!("{}\n\n", rewrite.to_string().trim_end())).collect();
+            let notes: String = planned.notes.iter().map(|note| format!("{note}\n\n")).collect();
+            return Ok(steps + &notes + &section("Optimized plan", &planned.query.to_string()));
+        }
+        if has(ExplainOption::Stages) {
+            let stages = self.stages(syntax_tree(statement), analyzed)?;
+            let sections = [
+                ("Syntax tree", stages.syntax),
+                ("Analyzed plan", stages.analyzed),
+                ("Optimized plan", stages.optimized),
+                ("Pipelines", stages.pipelines),
+                ("Cranelift IR", stages.intermediate),
+                ("Machine code", stages.machine_code),
+            ];
+            return Ok(sections.map(|(title, text)| section(title, &text)).join("\n"));
+        }
+        let views: Vec<_> = analyzed.views.clone();
+        let planned = self.plan(analyzed)?;
+        if has(ExplainOption::Dependency) {
+            return dependencies(&planned, &views);
+        }
+        let estimates = skep_optimizer::estimates(&planned.query, &planned.scans)?;
+        if has(ExplainOption::Formatted) {
+            let printer = Printer::for_plan(&planned.query.columns, &planned.query.plan);
+            return Ok(as_json(&planned.query.plan, &printer, &mut estimates.into_iter()).to_string());
+        }
+        let mut text = skep_optimizer::explain(&planned.query, &planned.scans)?.trim_end().to_owned() + "\n";
+        if !has(ExplainOption::Cbo) {
+            text += &inputs(&planned, has(ExplainOption::Extended))?;
+        }
+        if has(ExplainOption::Analyze) {
+            let profile = self.stream(&planned, &mut |_| Ok(()))?;
+            let planning = self.outcome().planning.as_secs_f64() * 1e3;
+            text += &format!("\n{}\nPlanned in {planning:.2} ms", profile.to_string().trim_end());
+        }
+        Ok(text)
+    }
+
+    pub fn query_stages(&self, query: &ast::Query) -> Result<Stages> {
+        self.stages(syntax_tree(query), self.analyzer().query(query)?)
+    }
+
+    fn stages(&self, syntax: String, analyzed: Analyzed) -> Result<Stages> {
+        let analyzed_text = analyzed.query.to_string();
+        let planned = self.plan(analyzed)?;
+        let trace = planned.scans.engine().trace(&planned.query)?;
+        Ok(Stages {
+            syntax,
+            analyzed: analyzed_text,
+            optimized: skep_optimizer::explain(&planned.query, &planned.scans)?,
+            pipelines: trace.pipelines,
+            intermediate: trace.intermediate,
+            machine_code: trace.machine_code,
+        })
+    }
+}
+
+fn section(title: &str, text: &str) -> String {
+    format!("== {title} ==\n{}\n", text.trim_end())
+}
+
+/// The tree's debugging form, without its spans, its empty parts and its brackets.
+fn syntax_tree(node: &impl std::fmt::Debug) -> String {
+    let mut text = String::new();
+    let mut span_depth = None;
+    for line in format!("{node:#?}").lines() {
+        let depth = (line.len() - line.trim_start().len()) / 4;
+        let content = line.trim().trim_end_matches(',');
+        if span_depth.is_some_and(|span| depth > span) {
+            continue;
+        }
+        span_depth = content.ends_with("Span {").then_some(depth);
+        let is_empty = [": None", ": []", ": false"].iter().any(|empty| content.ends_with(empty));
+        if span_depth.is_none() && !is_empty && !matches!(content, "}" | ")" | "]") {
+            text += &format!("{}{}\n", "  ".repeat(depth), content.trim_end_matches(['{', '(', '[', ' ']));
+        }
+    }
+    text
+}
+
+fn scans(planned: &Planned) -> impl Iterator<Item = &skep_plan::Scan> {
+    planned.query.plan.walk().filter_map(|plan| if let Plan::Scan(scan) = plan { Some(scan) } else { None })
+}
+
+/// How much of each table the plan reads. `in_full` names the files.
+fn inputs(planned: &Planned, in_full: bool) -> Result<String> {
+    let mut text = String::new();
+    for scan in scans(planned) {
+        let (table, listed) = (planned.scans.table(scan), planned.scans.listed(scan)?);
+        let mut facts = Vec::new();
+        if table.is_partitioned() && !table.location.is_empty() {
+            let all = planned.scans.catalog.partition_values(table, &[])?.len();
+            facts.push(format!("partitions {} of {all}", listed.partitions.len()));
+        }
+        facts.push(format!("files {}, bytes {}", listed.files.files().count(), listed.files.bytes()));
+        text += &format!("Reads {}: {}\n", scan.name, facts.join(", "));
+        text.extend(listed.files.files().filter(|_| in_full).map(|file| format!("  {}\n", file.path.display())));
+    }
+    Ok(if text.is_empty() { text } else { format!("\n{text}") })
+}
+
+fn dependencies(planned: &Planned, views: &[std::sync::Arc<skep_catalog::Table>]) -> Result<String> {
+    let name = |table: &skep_catalog::Table| format!("{}@{}", table.name.database, table.name.table);
+    let (mut tables, mut partitions) = (Vec::new(), std::collections::BTreeSet::new());
+    for table in views.iter().chain(&planned.scans.tables) {
+        let described = json!({ "tablename": name(table), "tabletype": table.kind.to_string() });
+        if !tables.contains(&described) {
+            tables.push(described);
+        }
+    }
+    for scan in scans(planned) {
+        let (table, listed) = (planned.scans.table(scan), planned.scans.listed(scan)?);
+        partitions
+            .extend(listed.partitions.iter().map(|values| format!("{}@{}", name(table), table.partition_name(values))));
+    }
+    let partitions: Vec<_> = partitions.into_iter().map(|name| json!({ "partitionName": name })).collect();
+    Ok(json!({ "input_tables": tables, "input_partitions": partitions }).to_string())
+}
+
+/// `estimates` has each operator's rows, parents first.
+fn as_json(plan: &Plan, printer: &Printer<'_>, estimates: &mut dyn Iterator<Item = f64>) -> serde_json::Value {
+    let rows = estimates.next().map(f64::round);
+    let inputs: Vec<_> =
+        plan.inputs().into_iter().map(|input| skep_plan::recurse(|| as_json(input, printer, estimates))).collect();
+    json!({ "operator": printer.operator(plan), "estimatedRows": rows, "inputs": inputs })
+}

@@ -1,0 +1,139 @@
+//! Rebuilding a materialized view from the files that were added since it was last built.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use skep_analyzer::Analyzed;
+use skep_catalog::Table;
+use skep_functions::{Argument, resolve_aggregate};
+use skep_plan::{AggregateCall, ColumnId, JoinKind, Plan, Query, Scan};
+use skep_types::Result;
+
+use super::contents::{Contents, is_repeatable};
+use super::{stored_fields, table_id};
+use crate::execution::Execution;
+use crate::insert::Write;
+
+impl Execution<'_> {
+    /// Brings the view up to date, if that can be done from one table's new files alone.
+    pub(super) fn extend(
+        &self,
+        view: &Arc<Table>,
+        definition: &Analyzed,
+        before: &Contents,
+        now: &Contents,
+    ) -> Result<bool> {
+        let mut changed =
+            definition.tables.iter().filter(|table| before.files.get(&table.id) != now.files.get(&table.id));
+        let (Some(grown), None) = (changed.next(), changed.next()) else { return Ok(false) };
+        let Some(old) = before.files.get(&grown.id).filter(|old| old.is_subset(&now.files[&grown.id])) else {
+            return Ok(false);
+        };
+        let reads_it =
+            |plan: &&Plan| matches!(plan, Plan::Scan(scan) if definition.tables[scan.table.0 as usize].id == grown.id);
+        if before.meaning != now.meaning
+            || !is_repeatable(definition)
+            || definition.query.plan.walk().filter(reads_it).count() != 1
+        {
+            return Ok(false);
+        }
+        let added: HashSet<_> = self
+            .reader()
+            .versions(grown)?
+            .into_iter()
+            .filter(|(version, _)| !old.contains(version))
+            .map(|(_, file)| file.path)
+            .collect();
+        // A transactional table's other folders take rows away.
+        let only_adds = |path: &std::path::PathBuf| {
+            path.parent()
+                .and_then(|folder| folder.file_name())
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"delta_"))
+        };
+        if grown.is_transactional() && !added.iter().all(only_adds) {
+            return Ok(false);
+        }
+        let mut change = self.session.storage.change();
+        let (rows, first) = if distributes(&definition.query.plan) {
+            (definition.clone(), Vec::new())
+        } else if let Some(merged) = self.merged(view, definition)? {
+            change.clear(view.path())?;
+            (merged, vec![self.without_partitions(view)?])
+        } else {
+            return Ok(false);
+        };
+        let write = Write { only_files: Some((grown.id, added)), ..Write::filling(view, rows)? };
+        self.add_rows(view, write, now, change, first).map(|()| true)
+    }
+
+    /// A query that groups the view's rows again, together with its definition's.
+    fn merged(&self, view: &Arc<Table>, definition: &Analyzed) -> Result<Option<Analyzed>> {
+        let Some(roles) = roles(&definition.query) else { return Ok(None) };
+        let mut merged = definition.clone();
+        let Query { plan, output, columns } = &mut merged.query;
+        let mut fresh = || -> Vec<_> {
+            definition.fields.iter().map(|field| columns.add(&field.name, field.data_type.clone())).collect()
+        };
+        let (stored, both) = (fresh(), fresh());
+        let scan = Plan::Scan(Scan {
+            table: table_id(&mut merged.tables, view),
+            name: view.name.to_string(),
+            columns: stored.iter().copied().zip(stored_fields(view, definition)).collect(),
+            partition_filters: Vec::new(),
+        });
+        let union = Plan::Union { columns: both.clone(), inputs: vec![(scan, stored), (plan.take(), output.clone())] };
+        let (mut keys, mut aggregates) = (Vec::new(), Vec::new());
+        for ((role, id), result) in roles.into_iter().zip(both).zip(output) {
+            let (value, name) = (columns.reference(id), columns[id].name.clone());
+            let Some(function) = role else {
+                *result = columns.add(name, value.data_type.clone());
+                keys.push((*result, value));
+                continue;
+            };
+            let resolved = resolve_aggregate(function, &[Argument::of(value.data_type.clone())], &self.environment)?;
+            let arguments = vec![value.cast(&resolved.argument_types[0])];
+            *result = columns.add(name, resolved.data_type);
+            aggregates.push((
+                *result,
+                AggregateCall { function: resolved.function, arguments, distinct: false, filter: None },
+            ));
+        }
+        *plan = Plan::Aggregate { input: Box::new(union), keys, aggregates };
+        Ok(Some(merged))
+    }
+}
+
+/// Whether the rows for two sets of a table's rows are the rows for one set and the rows for the other.
+fn distributes(plan: &Plan) -> bool {
+    plan.walk().all(|plan| {
+        let is_linear = match plan {
+            Plan::Join(join) => join.kind == JoinKind::Inner,
+            _ => matches!(plan, Plan::Scan(_) | Plan::Filter { .. } | Plan::Project { .. } | Plan::Generate { .. }),
+        };
+        is_linear && plan.subqueries().is_empty()
+    })
+}
+
+/// For each column of a grouping query, the function that combines two of its values, or None for a key.
+/// Nothing unless the result has every key, and besides those only sums, counts, minimums and maximums.
+fn roles(query: &Query) -> Option<Vec<Option<&'static str>>> {
+    let (mut plan, mut sources) = (&query.plan, query.output.clone());
+    while let Plan::Project { input, columns } = plan {
+        let source = |id: &ColumnId| columns.iter().find(|(defined, _)| defined == id)?.1.as_column();
+        sources = sources.iter().map(source).collect::<Option<_>>()?;
+        plan = input;
+    }
+    let Plan::Aggregate { input, keys, aggregates } = plan else { return None };
+    if !distributes(input) || !plan.subqueries().is_empty() || !keys.iter().all(|(key, _)| sources.contains(key)) {
+        return None;
+    }
+    let role = |id: &ColumnId| match aggregates.iter().find(|(defined, _)| defined == id) {
+        None => Some(None),
+        Some((_, call)) => match call.function.name() {
+            "sum" | "count" if !call.distinct => Some(Some("sum")),
+            extreme @ ("min" | "max") => Some(Some(extreme)),
+            _ => None,
+        },
+    };
+    sources.iter().map(role).collect()
+}

@@ -1,0 +1,119 @@
+//! A query's tables, as the optimizer and the runtime ask about them.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use skep_catalog::{Catalog, Table};
+use skep_column::Parts;
+use skep_functions::Environment;
+use skep_optimizer::{ColumnStatistics, Statistics};
+use skep_plan::{Evaluator, Expr, Plan, Scan, ScanField, TableId};
+use skep_runtime::{Control, Engine, Tables};
+use skep_storage::{ColumnEstimate, Listing, LooseFiles, Reader, Wanted};
+use skep_types::{Result, Value};
+
+use crate::pruning::Pruner;
+
+/// A table, and the filters on its partitions.
+type Selection = (TableId, Vec<Expr>);
+
+pub(crate) struct Scans {
+    pub tables: Vec<Arc<Table>>,
+    pub environment: Environment,
+    pub control: Arc<Control>,
+    pub catalog: Catalog,
+    pub reader: Arc<Reader>,
+    pub loose: Vec<Arc<LooseFiles>>,
+    /// Whether the query reads its scans to their ends.
+    pub whole: bool,
+    /// Limits the scans of the table with this id to these files.
+    pub only_files: Option<(u64, HashSet<PathBuf>)>,
+    pub listings: Mutex<HashMap<Selection, Arc<Listed>>>,
+}
+
+pub(crate) struct Listed {
+    pub files: Listing,
+    /// The values of the partitions that pass the filters.
+    pub partitions: Vec<Vec<String>>,
+}
+
+impl Scans {
+    pub fn engine(&self) -> Engine<'_> {
+        Engine { tables: self, environment: &self.environment, control: &self.control }
+    }
+
+    pub fn table(&self, scan: &Scan) -> &Arc<Table> {
+        &self.tables[scan.table.0 as usize]
+    }
+
+    pub fn listed(&self, scan: &Scan) -> Result<Arc<Listed>> {
+        let key = (scan.table, scan.partition_filters.clone());
+        if let Some(known) = self.listings.lock().get(&key) {
+            return Ok(known.clone());
+        }
+        let table = self.table(scan);
+        let pruner = Pruner { table, scan, environment: &self.environment, control: &self.control };
+        let mut partitions = Vec::new();
+        let mut files = match self.loose.iter().find(|loose| loose.table.id == table.id) {
+            Some(loose) => loose.listing(pruner.choose(&loose.values)?),
+            None => self.reader.list(table, || {
+                let chosen = pruner.partitions(&self.catalog)?;
+                partitions = chosen.iter().map(|(partition, _)| partition.values.clone()).collect();
+                Ok(chosen)
+            })?,
+        };
+        if let Some((_, only)) = self.only_files.as_ref().filter(|(id, _)| *id == table.id) {
+            files.retain(|file| only.contains(&file.path));
+        }
+        Ok(self.listings.lock().entry(key).or_insert(Arc::new(Listed { files, partitions })).clone())
+    }
+}
+
+/// Whether a LIMIT can end the plan's scan early, however large the table.
+pub(crate) fn stops_early(plan: &Plan) -> bool {
+    let streams =
+        |plan: &Plan| matches!(plan, Plan::Project { .. } | Plan::Filter { .. } | Plan::Limit { .. } | Plan::Scan(_));
+    plan.walk().all(streams) && plan.walk().any(|plan| matches!(plan, Plan::Limit { count: Some(_), .. }))
+}
+
+fn wanted(scan: &Scan) -> Vec<Wanted> {
+    let wanted = |field| match field {
+        ScanField::Data(position) => Wanted::Data(position),
+        ScanField::Partition(position) => Wanted::Partition(position),
+        ScanField::InputFileName => Wanted::FileName,
+        ScanField::BlockOffset => Wanted::BlockOffset,
+        ScanField::RowId => Wanted::RowId,
+        ScanField::RowIsDeleted => Wanted::RowIsDeleted,
+    };
+    scan.columns.iter().map(|&(_, field)| wanted(field)).collect()
+}
+
+impl Tables for Scans {
+    fn open(&self, scan: &Scan) -> Result<Parts> {
+        self.reader.parts(&self.listed(scan)?.files, &wanted(scan), self.whole)
+    }
+}
+
+impl Evaluator for Scans {
+    fn evaluate(&self, expressions: &[Expr]) -> Result<Vec<Value>> {
+        skep_runtime::evaluate(expressions, &self.environment)
+    }
+}
+
+impl skep_optimizer::Context for Scans {
+    fn statistics(&self, scan: &Scan) -> Result<Statistics> {
+        let estimate = self.reader.estimate(&self.listed(scan)?.files, &wanted(scan))?;
+        let column =
+            |ColumnEstimate { distinct, nulls, range, unique }| ColumnStatistics { distinct, nulls, range, unique };
+        Ok(Statistics { rows: estimate.rows, columns: estimate.columns.into_iter().map(column).collect() })
+    }
+
+    fn selectivity(&self, scan: &Scan, predicate: &Expr) -> Result<Option<f64>> {
+        match self.reader.cached_parts(&self.listed(scan)?.files, &wanted(scan)) {
+            Some(_) => self.engine().selectivity(scan, predicate),
+            None => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! A user's state in a warehouse, and the choice of what runs each statement.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use skep_analyzer::Macro;
+use skep_catalog::{Catalog, DEFAULT_DATABASE};
+use skep_runtime::Control;
+use skep_storage::Storage;
+use skep_syntax::Quoting;
+use skep_syntax::ast::{AlterMaterializedView, Statement};
+use skep_types::{Error, Result, Settings};
+
+use crate::execution::Execution;
+use crate::output::{send_lines, send_table};
+use crate::variables::Variables;
+use crate::{Rows, Sink, Stages};
+
+/// What a statement cost, and what it did.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Outcome {
+    /// Analysis and optimization.
+    pub planning: Duration,
+    /// The generation of machine code.
+    pub compiling: Duration,
+    pub total: Duration,
+    pub rows_written: Option<u64>,
+}
+
+/// A statement that `PREPARE` has named, with the text that its spans index.
+pub(crate) struct Prepared {
+    pub statement: Statement,
+    pub text: String,
+}
+
+/// One user's settings, current database, macros and temporary tables.
+pub struct Session {
+    pub(crate) storage: Storage,
+    pub(crate) database: String,
+    pub(crate) user: String,
+    pub(crate) control: Arc<Control>,
+    pub(crate) macros: HashMap<String, Arc<Macro>>,
+    pub(crate) prepared: HashMap<String, Prepared>,
+    variables: Variables,
+}
+
+impl Session {
+    /// Reads and creates nothing: a warehouse that does not exist is empty until the first write.
+    pub fn open(warehouse: &Path) -> Result<Self> {
+        let storage = Storage::new(Catalog::open(warehouse)?);
+        let user = ["HADOOP_USER_NAME", "USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
+        let user = user.unwrap_or_else(|| "anonymous".to_owned());
+        Ok(Self {
+            variables: Variables::new(storage.root(), &user),
+            storage,
+            database: DEFAULT_DATABASE.to_owned(),
+            user,
+            control: Arc::default(),
+            macros: HashMap::new(),
+            prepared: HashMap::new(),
+        })
+    }
+
+    pub fn warehouse(&self) -> &Path {
+        self.storage.root()
+    }
+
+    pub fn database(&self) -> &str {
+        &self.database
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.variables.settings
+    }
+
+    /// As `SET name=value`. The name may start with `hivevar:`, `hiveconf:` or `system:`.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        self.variables.set(name, value)
+    }
+
+    /// Cancels the running statement, and shows its progress, from any thread.
+    pub fn control(&self) -> Arc<Control> {
+        self.control.clone()
+    }
+
+    /// Replaces each `${name}` that has a value.
+    pub fn substitute(&self, text: &str) -> Result<String> {
+        if !self.settings().is_on("hive.variable.substitute") {
+            return Ok(text.to_owned());
+        }
+        Ok(skep_syntax::substitute(text, &|name| self.variables.substitute(name))?.into_owned())
+    }
+
+    pub fn parse(&self, text: &str) -> Result<Statement> {
+        parse(text, self.settings())
+    }
+
+    /// Substitutes variables in one statement, parses it and runs it.
+    pub fn execute(&mut self, sql: &str, sink: &mut dyn Sink) -> Result<Outcome> {
+        let text = self.substitute(sql)?;
+        self.run(&self.parse(&text)?, &text, sink)
+    }
+
+    /// As `execute`, keeping the whole result.
+    pub fn query(&mut self, sql: &str) -> Result<Rows> {
+        let mut rows = Rows::default();
+        self.execute(sql, &mut rows).map(|_| rows)
+    }
+
+    /// The text of each stage that a query goes through. This runs the query, as kernels are compiled on demand.
+    pub fn stages(&self, sql: &str) -> Result<Stages> {
+        match self.parse(sql)? {
+            Statement::Query(query) => Execution::new(self, self.settings(), sql)?.query_stages(&query),
+            _ => Err(Error::semantic("only a query has stages")),
+        }
+    }
+
+    /// The names of databases and functions, and of the current database's tables and their columns.
+    pub fn names(&self) -> Result<Vec<String>> {
+        let mut names = self.storage.catalog().database_names()?;
+        for table in self.storage.catalog().tables(&self.database)? {
+            names.extend(table.all_columns().map(|column| &column.name).chain([&table.name.table]).cloned());
+        }
+        names.extend(skep_functions::function_names().into_iter().map(String::from).chain(self.macros.keys().cloned()));
+        names.sort_unstable();
+        names.dedup();
+        Ok(names)
+    }
+
+    /// Runs a statement that was parsed from `text`.
+    pub fn run(&mut self, statement: &Statement, text: &str, sink: &mut dyn Sink) -> Result<Outcome> {
+        let started = Instant::now();
+        self.control.reset();
+        // A fault in one statement must not end a shell or a server. Writes are undone as they unwind.
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| self.dispatch(statement, text, sink))).unwrap_or_else(|panic| {
+                let message =
+                    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+                Err(Error::internal(message.unwrap_or("a panic")))
+            })?;
+        Ok(Outcome { total: started.elapsed(), ..outcome })
+    }
+
+    fn dispatch(&mut self, statement: &Statement, text: &str, sink: &mut dyn Sink) -> Result<Outcome> {
+        match statement {
+            Statement::Set { name, value } => self.variables.set(name, value)?,
+            Statement::SetTimeZone(zone) => self.variables.set("hive.local.time.zone", zone)?,
+            Statement::Reset(names) => self.variables.reset(names),
+            Statement::ShowSetting(name) => send_lines(sink, "set", [self.variables.show(name)])?,
+            Statement::ShowSettings { .. } => send_lines(sink, "set", self.variables.show_all())?,
+            Statement::CreateMacro { name, parameters, body } => {
+                let defined = Execution::new(self, self.settings(), text)?.analyzer().define_macro(parameters, body)?;
+                self.macros.insert(name.name.clone(), Arc::new(defined));
+            }
+            Statement::DropMacro { name, if_exists } => {
+                let forgiving = *if_exists || self.settings().is_on("hive.exec.drop.ignorenonexistent");
+                if self.macros.remove(&name.name).is_none() && !forgiving {
+                    return Err(Error::semantic(format!("Invalid function {name}")).with_code(10011).at(name.span));
+                }
+            }
+            Statement::Prepare { name, statement, .. } => {
+                if self.prepared.contains_key(&name.name) {
+                    return Err(
+                        Error::semantic(format!("a prepared statement named {name} already exists")).at(name.span)
+                    );
+                }
+                self.prepared
+                    .insert(name.name.clone(), Prepared { statement: (**statement).clone(), text: text.to_owned() });
+            }
+            _ => {
+                let execution = Execution::new(self, self.settings(), text)?;
+                let database = execution.run(statement, sink)?;
+                let outcome = execution.outcome();
+                self.database = database.unwrap_or_else(|| self.database.clone());
+                return Ok(outcome);
+            }
+        }
+        Ok(Outcome::default())
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let _ = skep_commands::drop_temporary_tables(self.storage.catalog(), &self.storage);
+    }
+}
+
+pub(crate) fn parse(text: &str, settings: &Settings) -> Result<Statement> {
+    skep_syntax::parse(text, quoting(settings))
+}
+
+pub(crate) fn quoting(settings: &Settings) -> Quoting {
+    Quoting::named(settings.get("hive.support.quoted.identifiers").unwrap_or_default())
+}
+
+impl Execution<'_> {
+    /// Runs a statement that leaves the session as it is, but for USE, which gives the new current database.
+    pub fn run(&self, statement: &Statement, sink: &mut dyn Sink) -> Result<Option<String>> {
+        match statement {
+            Statement::Query(query) => self.select(query, sink)?,
+            Statement::Insert(insert) => self.insert(insert)?,
+            Statement::CreateTable(create) if let Some(query) = &create.query => self.create_table_as(create, query)?,
+            Statement::CreateMaterializedView(create) => self.create_materialized_view(create)?,
+            Statement::AlterMaterializedView { name, action: AlterMaterializedView::Rebuild } => self.rebuild(name)?,
+            Statement::DropMaterializedView { name, .. } => self.drop_materialized_view(name, statement)?,
+            Statement::Explain { options, statement } => self.explain(options, statement, sink)?,
+            Statement::Execute { name, arguments } => {
+                self.with_prepared(name, arguments, |execution, statement| execution.run(statement, sink))?;
+            }
+            Statement::Source(_) | Statement::Shell(_) | Statement::Quit => {
+                return Err(Error::semantic("this command works only in the command-line shell"));
+            }
+            _ => match skep_commands::execute(&self.commands(), statement)? {
+                skep_commands::Outcome::Done => {}
+                skep_commands::Outcome::Rows { columns, rows } => send_table(sink, columns, &rows)?,
+                skep_commands::Outcome::Use(database) => return Ok(Some(database)),
+            },
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,126 @@
+//! What `SET` changes and `${name}` reads: settings, and the `hivevar`, `system` and `env` variables.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use skep_types::{Error, Result, Settings};
+
+/// Older names that Hadoop still takes, with the names that replaced them.
+const RENAMED: &[(&str, &str)] = &[
+    ("mapred.output.compression.codec", "mapreduce.output.fileoutputformat.compress.codec"),
+    ("mapred.output.compression.type", "mapreduce.output.fileoutputformat.compress.type"),
+    ("mapred.reduce.tasks", "mapreduce.job.reduces"),
+    ("metastore.disallow.incompatible.col.type.changes", "hive.metastore.disallow.incompatible.col.type.changes"),
+];
+
+const WAREHOUSE: &str = "hive.metastore.warehouse.dir";
+
+/// The settings that take one of a few words.
+const CHOICES: &[(&str, &[&str])] = &[
+    ("hive.datetime.formatter", &["datetime", "simple"]),
+    ("hive.default.fileformat", &["textfile", "sequencefile", "rcfile", "orc", "parquet"]),
+    ("hive.default.fileformat.managed", &["none", "textfile", "sequencefile", "rcfile", "orc", "parquet"]),
+    ("hive.parquet.timestamp.time.unit", &["nanos", "micros", "millis"]),
+    ("hive.support.quoted.identifiers", &["none", "column", "standard"]),
+    ("skep.output.format", &["table", "tsv", "csv", "json"]),
+];
+
+pub(crate) struct Variables {
+    pub settings: Settings,
+    /// `hivevar:` and `system:` variables, under their whole names.
+    named: BTreeMap<String, String>,
+    warehouse: String,
+}
+
+impl Variables {
+    pub fn new(warehouse: &Path, user: &str) -> Self {
+        let shown = |path: &Path| path.display().to_string();
+        let system = [
+            ("user.name", user.to_owned()),
+            ("user.home", std::env::home_dir().map(|home| shown(&home)).unwrap_or_default()),
+            ("user.dir", std::env::current_dir().map(|here| shown(&here)).unwrap_or_default()),
+            ("java.io.tmpdir", shown(&std::env::temp_dir())),
+        ];
+        let named = system.into_iter().map(|(name, value)| (format!("system:{name}"), value)).collect();
+        Self { settings: Settings::default(), named, warehouse: shown(warehouse) }
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        match name.split_once(':') {
+            Some(("env", _)) => return Err(Error::semantic("env:* variables cannot be set")),
+            Some(("hivevar" | "system", _)) => drop(self.named.insert(name.to_owned(), value.to_owned())),
+            _ => {
+                let name = setting_name(name);
+                check(name, value)?;
+                let mut changed = self.settings.clone();
+                changed.set(name, value);
+                // A zone that does not exist would fail every later statement.
+                skep_types::zone(&changed)?;
+                self.settings = changed;
+            }
+        }
+        Ok(())
+    }
+
+    /// Resets all the settings if `names` is empty.
+    pub fn reset(&mut self, names: &[String]) {
+        if names.is_empty() {
+            self.settings = Settings::default();
+        }
+        for name in names {
+            self.named.remove(name);
+            self.settings.reset(setting_name(name));
+        }
+    }
+
+    /// The value of `${name}`. With no prefix, that is a `hivevar`.
+    pub fn substitute(&self, name: &str) -> Option<String> {
+        if name.contains(':') { self.get(name) } else { self.get(&format!("hivevar:{name}")) }
+    }
+
+    /// The value that `SET name` shows. With no prefix, that is a setting.
+    fn get(&self, name: &str) -> Option<String> {
+        match name.split_once(':') {
+            Some(("env", variable)) => std::env::var(variable).ok(),
+            Some(("hivevar" | "system", _)) => self.named.get(name).cloned(),
+            _ if setting_name(name) == WAREHOUSE => Some(self.warehouse.clone()),
+            _ => self.settings.get(setting_name(name)).map(str::to_owned),
+        }
+    }
+
+    pub fn show(&self, name: &str) -> String {
+        match self.get(name).or_else(|| self.substitute(name)) {
+            Some(value) => format!("{name}={value}"),
+            None => format!("{name} is undefined"),
+        }
+    }
+
+    pub fn show_all(&self) -> Vec<String> {
+        let mut all = self.settings.all();
+        all.insert(WAREHOUSE, &self.warehouse);
+        let named = self.named.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        all.into_iter().chain(named).map(|(name, value)| format!("{name}={value}")).collect()
+    }
+}
+
+fn setting_name(name: &str) -> &str {
+    let name = name.strip_prefix("hiveconf:").or_else(|| name.strip_prefix("metaconf:")).unwrap_or(name);
+    RENAMED.iter().find(|(old, _)| *old == name).map_or(name, |(_, new)| new)
+}
+
+/// A known setting takes a value of the kind that its default is.
+fn check(name: &str, value: &str) -> Result<()> {
+    let needs = |what: &str| Err(Error::semantic(format!("the setting {name} needs {what}, not '{value}'")));
+    let choices = match Settings::default_of(name) {
+        Some("true" | "false") => &["true", "false"][..],
+        Some(default) if default.parse::<i64>().is_ok() && value.parse::<i64>().is_err() => {
+            return needs("a whole number");
+        }
+        _ => CHOICES.iter().find(|(known, _)| *known == name).map_or(&[][..], |(_, choices)| choices),
+    };
+    if choices.is_empty() || choices.iter().any(|choice| choice.eq_ignore_ascii_case(value)) {
+        Ok(())
+    } else {
+        needs(&format!("one of {}", choices.join(", ")))
+    }
+}
