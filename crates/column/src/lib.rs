@@ -1,1 +1,18 @@
-//! Columns as scans hand them to kernels.
+//! Columns as tables hand them to scans: Arrow arrays, and the narrow form that the column cache keeps.
+
+mod builder;
+mod dictionary;
+mod encoded;
+mod facts;
+mod packed;
+mod read;
+mod segment;
+mod stored;
+
+pub use builder::ArrayBuilder;
+pub use dictionary::Dictionary;
+pub use encoded::{Encoded, Encoding};
+pub use facts::{Facts, Sketch};
+pub use packed::{Packed, Scale, ZONE_ROWS};
+pub use read::{datum_at, for_each_datum};
+pub use segment::{Bounds, Column, Part, Parts, Segment, Segments, Split};

@@ -1,1 +1,35 @@
-//! Runs plans: morsels, hash tables, sorting and windows.
+//! Runs plans.
+//!
+//! A plan is cut into pipelines at the operators that must see all their input: a join's table, an
+//! aggregate, a sort, a window. Each pipeline is compiled when its turn comes, and workers pull morsels of
+//! its source through the kernel.
+//!
+//! - `engine`, `constants`: the entry points.
+//! - `stream`, `cut`: pipelines, and how a plan becomes them.
+//! - `drive`: the morsel scheduler.
+//! - `scan`: vector filters over a table's columns.
+//! - `store`, `join`, `aggregate`, `sort`, `window`, `output`: where pipelines end.
+//! - `memory`, `rows`: the budget, and the rows that operators keep.
+
+mod aggregate;
+mod constants;
+mod control;
+mod cut;
+mod drive;
+mod engine;
+mod join;
+mod memory;
+mod output;
+mod profile;
+mod rows;
+mod scan;
+mod sort;
+mod store;
+mod stream;
+mod window;
+
+pub use constants::evaluate;
+pub use control::Control;
+pub use engine::{Engine, Tables};
+pub use profile::{PipelineProfile, Profile};
+pub use skep_codegen::Listing;

@@ -1,0 +1,157 @@
+//! The structures that kernels share with the runtime, and the Rust functions that kernels call.
+
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use skep_functions::{Accumulator, AccumulatorFactory, AggregateIntrinsic, Scratch};
+use skep_types::{Arena, Datum, Error, Result};
+
+use crate::states::{Accumulated, kept_datum, kept_words, replaces};
+
+/// What one worker gives a kernel.
+#[repr(C)]
+pub struct Frame<'a> {
+    pub inputs: *const *const u8,
+    /// An [`Appender`] or [`Groups`], as the kernel's sink needs.
+    pub sink: *mut (),
+    pub scratch: &'a Scratch,
+    pub retained: &'a Retained,
+}
+
+/// What stored rows point to.
+#[derive(Default)]
+pub struct Retained {
+    pub arena: Arena,
+    #[allow(clippy::vec_box, reason = "rows hold the address of each")]
+    accumulators: RefCell<Vec<Box<Accumulated>>>,
+}
+
+#[repr(C)]
+pub struct Appender {
+    pub cursor: *mut u8,
+    pub end: *mut u8,
+    /// Makes room for at least one row, and gives the new cursor.
+    pub grow: unsafe extern "C" fn(*mut Self) -> *mut u8,
+    /// Both included: integers, codes, or the keys of floats.
+    pub low: i64,
+    pub high: i64,
+}
+
+#[repr(C)]
+pub struct Groups {
+    /// The array of rows, the latest row, or the hash table. Each entry of the table is zero, or a row's
+    /// address below the top bits of its hash.
+    pub base: *mut u8,
+    pub mask: u64,
+    /// Gives a new row of zeros, given its hash and the empty entry that the search ended on.
+    pub insert: unsafe extern "C" fn(*mut Self, u64, u64) -> *mut u8,
+}
+
+/// The bits of a hash table's entry that are an address.
+pub const ADDRESS_MASK: u64 = (1 << 48) - 1;
+pub const OCCUPIED: u64 = 1 << 63;
+
+#[repr(u64)]
+pub enum RowMark {
+    Unmatched,
+    Matched,
+    /// Its key is NULL, so it is not in the index.
+    Unmatchable,
+}
+
+pub(crate) const MIX_SEED: u64 = 0x243f_6a88_85a3_08d3;
+pub(crate) const MIX_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// The hash of a join row's first word. Its top bits choose the bucket.
+#[inline]
+pub fn spread(key: u64) -> u64 {
+    let product = u128::from(key ^ MIX_SEED) * u128::from(MIX_FACTOR);
+    (product as u64 ^ (product >> 64) as u64).wrapping_mul(MIX_FACTOR)
+}
+
+/// The two bits that a hash sets among its bucket's 16.
+#[inline]
+pub fn tags(hash: u64) -> u64 {
+    1 << (hash >> 16 & 15) | 1 << (hash >> 20 & 15)
+}
+
+pub(crate) extern "C" fn hash(datum: Datum<'_>) -> u64 {
+    foldhash::fast::FixedState::default().hash_one(datum)
+}
+
+pub(crate) extern "C" fn compare(left: Datum<'_>, right: Datum<'_>) -> i64 {
+    left.cmp(&right) as i64
+}
+
+pub(crate) extern "C" fn retain<'a>(frame: &Frame<'a>, datum: Datum<'_>) -> Datum<'a> {
+    datum.copy_into(&frame.retained.arena)
+}
+
+pub(crate) extern "C" fn multiply(left: Datum<'_>, right: Datum<'_>) -> Datum<'static> {
+    left.as_wide().checked_mul(right.as_wide()).map_or(Datum::NULL, Datum::wide)
+}
+
+pub(crate) extern "C" fn fail_on_second_row(frame: &Frame<'_>) {
+    frame.scratch.fail(Error::execution("a scalar subquery gave more than one row"));
+}
+
+/// Offers a value to MIN or MAX.
+pub(crate) unsafe extern "C" fn keep<const MAX: bool, const COPY: bool>(
+    frame: &Frame<'_>,
+    state: &mut [u64; 2],
+    offered: Datum<'_>,
+) {
+    let function = if MAX { AggregateIntrinsic::Max } else { AggregateIntrinsic::Min };
+    // SAFETY: the state is zeros, or was written here from a stable or retained datum.
+    if replaces(function, unsafe { kept_datum(state) }, offered) {
+        *state = kept_words(if COPY { offered.copy_into(&frame.retained.arena) } else { offered });
+    }
+}
+
+/// Runs an accumulator's code, whose panic could not unwind through a kernel.
+fn guarded<T: Default>(frame: &Frame<'_>, work: impl FnOnce() -> Result<T>) -> T {
+    let outcome =
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::internal("an aggregate panicked")));
+    outcome.map_err(|error| frame.scratch.fail(error)).unwrap_or_default()
+}
+
+/// # Safety
+/// The state is null, or was set here by a worker whose retained memory is alive.
+unsafe fn accumulator<'a>(
+    frame: &Frame<'_>,
+    state: &mut *mut Accumulated,
+    factory: &AccumulatorFactory,
+) -> &'a mut dyn Accumulator {
+    if state.is_null() {
+        let mut accumulators = frame.retained.accumulators.borrow_mut();
+        *state = &raw mut **accumulators.push_mut(Box::new(None));
+    }
+    // SAFETY: the box is alive, and one worker at a time has the row.
+    unsafe { &mut **(**state).get_or_insert_with(factory) }
+}
+
+pub(crate) unsafe extern "C" fn accumulate(
+    frame: &Frame<'_>,
+    state: &mut *mut Accumulated,
+    factory: &AccumulatorFactory,
+    arguments: *const Datum<'_>,
+    count: usize,
+) {
+    // SAFETY: kernels pass an accumulator's state and `count` live arguments.
+    guarded(frame, || unsafe {
+        accumulator(frame, state, factory).update(std::slice::from_raw_parts(arguments, count))
+    });
+}
+
+pub(crate) unsafe extern "C" fn finish<'a>(
+    frame: &Frame<'a>,
+    state: *mut Accumulated,
+    factory: &AccumulatorFactory,
+) -> Datum<'a> {
+    // SAFETY: kernels pass an accumulator's state, which is null if its group saw no row.
+    guarded(frame, || match unsafe { state.as_mut() } {
+        Some(Some(accumulator)) => accumulator.finish(&frame.scratch.arena),
+        _ => factory().finish(&frame.scratch.arena),
+    })
+}

@@ -1,0 +1,156 @@
+//! Arithmetic and exact numeric casts. Proven ranges choose the width, and drop checks that cannot fail.
+
+use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
+use cranelift_codegen::ir::{InstBuilder, Value};
+use skep_functions::Intrinsic;
+use skep_plan::Expr;
+use skep_types::{DataType, DecimalType, Result};
+
+use super::Emitter;
+use super::value::{Val, register_type};
+use crate::{Kind, Shape, abi};
+
+/// Integers up to this, and powers of ten up to 22, are exact doubles, so their quotient rounds rightly.
+const EXACT_IN_DOUBLE: i128 = 1 << 53;
+
+fn scale_of(data_type: &DataType) -> u8 {
+    if let DataType::Decimal(decimal) = data_type { decimal.scale } else { 0 }
+}
+
+/// The range of a result, unless it might pass 128 bits.
+fn result_range(operator: Intrinsic, left: &Kind, right: &Kind) -> Option<(i128, i128)> {
+    let ((a, b), (c, d)) = left.range().zip(right.range())?;
+    match operator {
+        Intrinsic::Add => a.checked_add(c).zip(b.checked_add(d)),
+        Intrinsic::Multiply => {
+            let corners = [a.checked_mul(c)?, a.checked_mul(d)?, b.checked_mul(c)?, b.checked_mul(d)?];
+            corners.into_iter().min().zip(corners.into_iter().max())
+        }
+        _ => a.checked_sub(d).zip(b.checked_sub(c)),
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn arithmetic(&mut self, operator: Intrinsic, arguments: &[Expr], result: &DataType) -> Result<Val> {
+        let mut operands = self.values(arguments)?;
+        if result.is_floating() {
+            return Ok(self.float_arithmetic(operator, &operands, result));
+        }
+        if operator != Intrinsic::Multiply {
+            for (operand, argument) in operands.iter_mut().zip(arguments) {
+                *operand = self.scale_up(operand, scale_of(result) - scale_of(&argument.data_type));
+            }
+        }
+        if operator == Intrinsic::Negate {
+            operands.insert(0, self.integer_literal(0));
+        }
+        let exact = self.integer_arithmetic(operator, &operands[0], &operands[1], result.is_integer());
+        Ok(self.fit(exact, result))
+    }
+
+    fn float_arithmetic(&mut self, operator: Intrinsic, operands: &[Val], result: &DataType) -> Val {
+        let (left, right) = (&operands[0], &operands[operands.len() - 1]);
+        let mut null = self.either(left.null, right.null);
+        let value = match operator {
+            Intrinsic::Add => self.b.ins().fadd(left.value, right.value),
+            Intrinsic::Subtract => self.b.ins().fsub(left.value, right.value),
+            Intrinsic::Multiply => self.b.ins().fmul(left.value, right.value),
+            Intrinsic::Negate => self.b.ins().fneg(left.value),
+            Intrinsic::Divide => {
+                let zero = self.b.ins().f64const(0.0);
+                let by_zero = self.b.ins().fcmp(FloatCC::Equal, right.value, zero);
+                null = self.either(null, Some(by_zero));
+                self.b.ins().fdiv(left.value, right.value)
+            }
+        };
+        Val { kind: Kind::Float, value: self.round_to(value, result), null }
+    }
+
+    fn round_to(&mut self, double: Value, data_type: &DataType) -> Value {
+        if *data_type != DataType::Float {
+            return double;
+        }
+        let float = self.b.ins().fdemote(F32, double);
+        self.b.ins().fpromote(F64, float)
+    }
+
+    /// The exact result or, if it `wraps`, its low 64 bits.
+    fn integer_arithmetic(&mut self, operator: Intrinsic, left: &Val, right: &Val, wraps: bool) -> Val {
+        let null = self.either(left.null, right.null);
+        let kind = match result_range(operator, &left.kind, &right.kind).map(|(min, max)| Kind::Int { min, max }) {
+            Some(kind) if kind.is_word() || !wraps => kind,
+            Some(_) => Kind::of(&DataType::BigInt, true),
+            None if operator == Intrinsic::Multiply => {
+                let operands = [self.pack(left), self.pack(right)];
+                let product = self.call_rust(abi::multiply as _, operands.as_flattened());
+                let product = self.unpack(product, &Shape::of(&DataType::decimal(DecimalType::MAX_PRECISION, 0), true));
+                return self.null_if(product, null);
+            }
+            // A sum of two 38-digit numbers that wraps has more than 38 digits, so `fit` still sees it.
+            None => Kind::Int { min: i128::MIN, max: i128::MAX },
+        };
+        let width = register_type(&kind);
+        let (left, right) = (self.resize(left.value, width), self.resize(right.value, width));
+        let value = match operator {
+            Intrinsic::Add => self.b.ins().iadd(left, right),
+            Intrinsic::Multiply => self.b.ins().imul(left, right),
+            _ => self.b.ins().isub(left, right),
+        };
+        Val { kind, value, null }
+    }
+
+    fn scale_up(&mut self, value: &Val, digits: u8) -> Val {
+        if digits == 0 {
+            return value.clone();
+        }
+        let factor = self.integer_literal(10i128.pow(digits.into()));
+        self.integer_arithmetic(Intrinsic::Multiply, value, &factor, false)
+    }
+
+    /// Brings an integer into a type's range: integers wrap, and decimals become NULL.
+    pub(super) fn fit(&mut self, value: Val, data_type: &DataType) -> Val {
+        let Some(((min, max), (low, high))) = value.kind.range().zip(data_type.integer_range()) else { return value };
+        if low <= min && max <= high {
+            return value;
+        }
+        let narrow = match data_type {
+            DataType::TinyInt => I8,
+            DataType::SmallInt => I16,
+            DataType::Int => I32,
+            _ => {
+                let kind = Kind::Int { min: min.clamp(low, high), max: max.clamp(low, high) };
+                let overflows = self.outside(value.value, low, high);
+                let fitted = self.convert(&value, &kind);
+                return self.null_if(fitted, Some(overflows));
+            }
+        };
+        let low_bits = self.b.ins().ireduce(narrow, value.value);
+        Val { kind: Kind::of(data_type, true), value: self.b.ins().sextend(I64, low_bits), null: value.null }
+    }
+
+    /// A cast that is a few instructions, if this one is.
+    pub(super) fn inline_cast(&mut self, value: &Val, from: &DataType, to: &DataType) -> Option<Val> {
+        let is_exact_number = from.is_integer() || matches!(from, DataType::Decimal(_));
+        let is_small = |(min, max): (i128, i128)| -EXACT_IN_DOUBLE <= min && max <= EXACT_IN_DOUBLE;
+        let float = |double| Val { kind: Kind::Float, value: double, null: value.null };
+        Some(match to {
+            _ if *from == DataType::Void => self.literal(&skep_types::Value::Null, to),
+            DataType::String if from.is_text() => value.clone(),
+            _ if to.is_integer() && (from.is_integer() || *from == DataType::Boolean) => self.fit(value.clone(), to),
+            DataType::Decimal(decimal) if is_exact_number && decimal.scale >= scale_of(from) => {
+                let scaled = self.scale_up(value, decimal.scale - scale_of(from));
+                self.fit(scaled, to)
+            }
+            DataType::Double if from.is_floating() => value.clone(),
+            DataType::Float if from.is_floating() => float(self.round_to(value.value, to)),
+            DataType::Double if from.is_integer() => float(self.b.ins().fcvt_from_sint(F64, value.value)),
+            DataType::Double if is_exact_number && scale_of(from) <= 22 && value.kind.range().is_some_and(is_small) => {
+                let unscaled = self.b.ins().fcvt_from_sint(F64, value.value);
+                let divisor = self.b.ins().f64const(10i128.pow(scale_of(from).into()) as f64);
+                float(self.b.ins().fdiv(unscaled, divisor))
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! Merges the workers' groups, a range of the array or a partition at a time.
+
+use rayon::prelude::*;
+use skep_codegen::abi::{ADDRESS_MASK, OCCUPIED};
+use skep_codegen::{Layout, State};
+use skep_types::Result;
+
+use super::table::{GroupTable, Strategy};
+use crate::memory::Block;
+use crate::rows::{RowWriter, Rows};
+
+const PLACES_PER_TASK: usize = 1 << 14;
+
+pub struct Merger<'a> {
+    pub layout: &'a Layout,
+    /// The words of a row before its states.
+    pub key_words: usize,
+    pub states: &'a [State],
+}
+
+/// Maps the tasks, on all cores if there are several.
+fn each<T: Send>(tasks: Vec<T>, map: impl Fn(T) -> Result<Rows> + Sync + Send) -> Result<Vec<Rows>> {
+    if tasks.len() > 1 { tasks.into_par_iter().map(map).collect() } else { tasks.into_iter().map(map).collect() }
+}
+
+impl Merger<'_> {
+    pub fn merge(&self, tables: Vec<GroupTable>, strategy: Strategy) -> Result<Rows> {
+        let words = self.layout.words;
+        let pieces = match strategy {
+            Strategy::Array(length) => {
+                let arrays: Vec<_> = tables.into_iter().map(|table| table.block).collect();
+                let starts = (0..length).step_by(PLACES_PER_TASK).collect();
+                each(starts, |start| self.merge_places(&arrays, start..length.min(start + PLACES_PER_TASK)))?
+            }
+            Strategy::Hash { partitions } if tables.len() > 1 || tables.iter().any(|table| table.was_emptied) => {
+                let mut partitions: Vec<Vec<Rows>> = (0..partitions).map(|_| Vec::new()).collect();
+                for table in tables {
+                    partitions.iter_mut().zip(table.partitions).for_each(|(all, own)| all.push(own.finish()));
+                }
+                each(partitions, |pieces| self.merge_partition(&Rows::concat(words, pieces)))?
+            }
+            _ => tables.into_iter().flat_map(|table| table.partitions).map(RowWriter::finish).collect(),
+        };
+        Ok(Rows::concat(words, pieces))
+    }
+
+    #[inline]
+    fn fold(&self, into: &mut [u64], from: &[u64]) -> Result<()> {
+        // SAFETY: both rows have the layout, the run keeps what they refer to, and one task has each group.
+        self.states.iter().try_for_each(|state| unsafe { state.merge(into, from) })
+    }
+
+    fn merge_places(&self, arrays: &[Block], places: std::ops::Range<usize>) -> Result<Rows> {
+        let (words, has_keys) = (self.layout.words, !self.layout.slots.is_empty());
+        let mut merged = RowWriter::new(words);
+        for place in places {
+            let mut rows = arrays
+                .iter()
+                .map(|array| &array[place * words..][..words])
+                .filter(|row| !has_keys || row[0] & OCCUPIED != 0);
+            match rows.next() {
+                Some(first) => {
+                    let group = merged.push(first);
+                    rows.try_for_each(|row| self.fold(group, row))?;
+                }
+                // With no keys there is a row even for no input.
+                None if !has_keys => _ = merged.push_zeros(),
+                None => {}
+            }
+        }
+        Ok(merged.finish())
+    }
+
+    fn merge_partition(&self, rows: &Rows) -> Result<Rows> {
+        let mut merged = RowWriter::new(rows.words);
+        let mut entries = Block::zeroed((rows.len() * 2).next_power_of_two());
+        let mask = entries.len() - 1;
+        for run in rows.runs() {
+            for row in rows.each(run) {
+                let (hash, mut place) = (row[0], row[0] as usize & mask);
+                loop {
+                    let entry = entries[place];
+                    if entry == 0 {
+                        entries[place] = hash & !ADDRESS_MASK | merged.push(row).as_mut_ptr() as u64;
+                        break;
+                    }
+                    if (entry ^ hash) & !ADDRESS_MASK == 0 {
+                        // SAFETY: an entry holds the address of a merged row, which nothing else borrows.
+                        let group =
+                            unsafe { std::slice::from_raw_parts_mut((entry & ADDRESS_MASK) as *mut u64, rows.words) };
+                        if self.have_same_keys(group, row) {
+                            self.fold(group, row)?;
+                            break;
+                        }
+                    }
+                    place = (place + 1) & mask;
+                }
+            }
+        }
+        Ok(merged.finish())
+    }
+
+    #[inline]
+    fn have_same_keys(&self, one: &[u64], other: &[u64]) -> bool {
+        let plain = self.layout.references;
+        let mut references = self.layout.slots.iter().filter(|slot| slot.shape.kind.is_reference());
+        one[..plain].iter().zip(other).all(|(one, other)| one == other)
+            // SAFETY: both rows have the layout, and the run keeps what they refer to.
+            && (plain == self.key_words || references.all(|slot| unsafe { slot.read(one) == slot.read(other) }))
+    }
+}

@@ -1,0 +1,208 @@
+//! Sets of integer keys: a bitmap where they are dense enough, and otherwise a Bloom filter.
+
+use std::sync::Arc;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+
+use skep_codegen::abi::spread;
+use skep_codegen::{Index, Kind, Slot};
+use skep_column::Scale;
+use skep_plan::ColumnId;
+use skep_types::Datum;
+
+use super::table::{JoinTable, Keying, is_indexed};
+use crate::memory::Block;
+use crate::rows::{RowWriter, Rows};
+use crate::scan::vector::{Lane, Simple, retain};
+
+/// A bitmap may always span this many values, and more if it spans few for each key.
+const SMALL_SPAN: u64 = 1 << 23;
+const SPAN_PER_KEY: u64 = 256;
+/// A set is built for a scan only if that has this many times the table's rows.
+const SCANNED_ROWS_PER_KEY: u64 = 3;
+const KEYS_PER_BLOOM_WORD: usize = 4;
+
+pub struct KeySet {
+    pub min: i64,
+    pub max: i64,
+    words: Block,
+    /// For a Bloom filter, the shift that takes a hash to its word. A bitmap is as `Index::Ranked` says.
+    bloom_shift: Option<u32>,
+}
+
+/// The keys of some rows.
+pub(super) struct Keys<'a, F> {
+    rows: &'a Rows,
+    key: F,
+}
+
+#[inline]
+fn bloom_bits(hash: u64) -> u64 {
+    1 << (hash & 63) | 1 << (hash >> 6 & 63) | 1 << (hash >> 12 & 63)
+}
+
+impl<'a, F: Fn(&[u64]) -> Option<i64> + Sync> Keys<'a, F> {
+    pub(super) fn new(rows: &'a Rows, key: F) -> Self {
+        Self { rows, key }
+    }
+
+    #[inline]
+    pub(super) fn visit(&self, visit: impl Fn(i64) + Sync) {
+        self.rows.visit(|row| (self.key)(row).into_iter().for_each(&visit));
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.rows.map_pieces(|rows| rows.filter_map(&self.key).count()).into_iter().sum()
+    }
+
+    fn range(&self) -> Option<(i64, i64)> {
+        let widen = |(min, max): (i64, i64), (low, high): (i64, i64)| (min.min(low), max.max(high));
+        let ranges = self.rows.map_pieces(|rows| rows.filter_map(&self.key).map(|key| (key, key)).reduce(widen));
+        ranges.into_iter().flatten().reduce(widen)
+    }
+
+    pub(super) fn bitmap(&self) -> Option<KeySet> {
+        let (min, max) = self.range()?;
+        if max.abs_diff(min) > SMALL_SPAN.max(self.rows.len() as u64 * SPAN_PER_KEY) {
+            return None;
+        }
+        let mut words = Block::zeroed((max.abs_diff(min) / 32 + 1) as usize);
+        let shared = words.atomics();
+        self.rows.map_pieces(|rows| {
+            // Keys often come in order, so bits are gathered until the word changes.
+            let (mut word, mut bits) = (0, 0);
+            for offset in rows.filter_map(&self.key).map(|key| key.abs_diff(min)) {
+                if offset / 32 != word {
+                    shared[word as usize].fetch_or(bits, Relaxed);
+                    (word, bits) = (offset / 32, 0);
+                }
+                bits |= 1 << (offset % 32);
+            }
+            shared[word as usize].fetch_or(bits, Relaxed);
+        });
+        let mut before = 0;
+        for word in words.iter_mut() {
+            (*word, before) = (*word | before << 32, before + u64::from(word.count_ones()));
+        }
+        Some(KeySet { min, max, words, bloom_shift: None })
+    }
+
+    fn bloom(&self) -> Option<KeySet> {
+        let (min, max) = self.range()?;
+        let bits = (self.rows.len() / KEYS_PER_BLOOM_WORD).next_power_of_two().ilog2().max(6);
+        let (mut words, shift) = (Block::zeroed(1 << bits), u64::BITS - bits);
+        let shared = words.atomics();
+        self.visit(|key| {
+            let hash = spread(key as u64);
+            shared[(hash >> shift) as usize].fetch_or(bloom_bits(hash), Relaxed);
+        });
+        Some(KeySet { min, max, words, bloom_shift: Some(shift) })
+    }
+
+    fn set(&self) -> Option<KeySet> {
+        self.bitmap().or_else(|| self.bloom())
+    }
+}
+
+impl KeySet {
+    /// A set that passes these values and no others, if they are close enough together.
+    pub fn exactly(values: &[i64]) -> Option<Self> {
+        let mut writer = RowWriter::new(1);
+        values.iter().for_each(|&value| _ = writer.push(&[value as u64]));
+        Keys::new(writer.written(), |row: &[u64]| Some(row[0] as i64)).bitmap()
+    }
+
+    /// The number of a bitmap's keys that are below one in its range.
+    #[inline]
+    pub(super) fn rank(&self, key: i64) -> usize {
+        let offset = key.abs_diff(self.min);
+        let word = self.words[(offset / 32) as usize];
+        (word >> 32) as usize + (word & ((1 << (offset % 32)) - 1)).count_ones() as usize
+    }
+
+    /// The number of a bitmap's keys.
+    pub(super) fn len(&self) -> usize {
+        self.rank(self.max) + 1
+    }
+
+    pub(super) fn index(&self, starts: Option<usize>) -> Index {
+        Index::Ranked { min: self.min, span: self.max.abs_diff(self.min), words: self.words.address(), starts }
+    }
+
+    pub fn is_whole_range(&self) -> bool {
+        self.bloom_shift.is_none() && self.len() as u64 - 1 == self.max.abs_diff(self.min)
+    }
+
+    /// Whether it is certain that no key lies in a range that overlaps the set's.
+    pub fn has_none_between(&self, min: i64, max: i64) -> bool {
+        self.bloom_shift.is_none() && self.min < min && max < self.max && self.rank(min) == self.rank(max + 1)
+    }
+
+    /// Moves the selected rows whose values are in `range` and may be keys to the front, and counts them.
+    /// The values are codes of `scale`, or else signed. The range lies within the set's.
+    pub fn narrow<L: Lane>(&self, values: &[L], range: Simple, scale: Option<Scale>, selection: &mut [u16]) -> usize {
+        let (first, span, words) = (L::narrow(range.first), L::narrow(range.span), &*self.words);
+        let (lowest, step) = scale.map_or((range.first as i64, 1), |scale| (scale.value_of(range.first), scale.step));
+        match self.bloom_shift {
+            Some(shift) => retain(values, selection, |value| {
+                let hash = spread((lowest as u64).wrapping_add(value.minus(first).widen().wrapping_mul(step)));
+                let bits = bloom_bits(hash);
+                (words[(hash >> shift) as usize] & bits == bits) & (value.minus(first) <= span)
+            }),
+            None => {
+                let start = lowest.abs_diff(self.min);
+                assert!(start + range.span * step <= self.max.abs_diff(self.min));
+                retain(values, selection, |value| {
+                    let offset = start + value.minus(first).min(span).widen() * step;
+                    // SAFETY: the offset is at most the one that was just checked.
+                    let word = unsafe { *words.get_unchecked((offset / 32) as usize) };
+                    (word as u32 >> (offset % 32) & 1 != 0) & (value.minus(first) <= span)
+                })
+            }
+        }
+    }
+}
+
+/// Says that a row will be dropped unless a column's value is one of a table's keys.
+#[derive(Clone)]
+pub struct JoinFilter {
+    pub column: ColumnId,
+    source: Arc<FilterSource>,
+}
+
+struct FilterSource {
+    table: Arc<JoinTable>,
+    /// None if the key is the first word.
+    slot: Option<Slot>,
+    keys: OnceLock<Option<Arc<KeySet>>>,
+}
+
+impl JoinFilter {
+    /// None unless the key is an integer.
+    pub(super) fn new(column: ColumnId, table: &Arc<JoinTable>, slot: Option<&Slot>) -> Option<Self> {
+        let is_integer = |slot: &Slot| matches!(slot.shape.kind, Kind::Int { .. }) && slot.shape.kind.is_word();
+        let keys = table.ranked.clone().map_or_else(OnceLock::new, |keys| Some(keys).into());
+        let source = Arc::new(FilterSource { table: table.clone(), slot: slot.cloned(), keys });
+        slot.map_or(table.keying == Keying::Integer, is_integer).then_some(Self { column, source })
+    }
+
+    /// The same filter on another column that holds the same values.
+    pub fn on(&self, column: ColumnId) -> Self {
+        Self { column, source: self.source.clone() }
+    }
+
+    /// The keys, if a scan of this many rows is worth collecting them for.
+    pub fn keys(&self, scanned_rows: u64) -> Option<Arc<KeySet>> {
+        let FilterSource { table, slot, keys } = &*self.source;
+        let (rows, has_marks) = (&table.relation.rows, table.has_marks);
+        if keys.get().is_none() && rows.len() as u64 * SCANNED_ROWS_PER_KEY > scanned_rows {
+            return None;
+        }
+        let collect = || match slot {
+            // SAFETY: the slot describes the table's rows, and an integer points to nothing.
+            Some(slot) => Keys::new(rows, |row: &[u64]| unsafe { slot.read(row) }.non_null().map(Datum::as_int)).set(),
+            None => Keys::new(rows, |row: &[u64]| is_indexed(row, has_marks).then_some(row[0] as i64)).bloom(),
+        };
+        keys.get_or_init(|| collect().map(Arc::new)).clone()
+    }
+}

@@ -1,0 +1,187 @@
+//! Joins: the right input becomes a table, which the left input's kernel probes.
+//!
+//! - `table`: the rows and their index.
+//! - `keys`: sets of a table's keys, which filter the scans that feed its probe.
+
+mod keys;
+mod table;
+
+use std::sync::Arc;
+
+use skep_codegen::abi::RowMark;
+use skep_codegen::{Format, Probe, Purpose, RowKey, Shape, Sink, Slot, Step, marks_rows};
+use skep_plan::{ColumnId, Expr, ExprKind, Join, JoinKey, JoinKind};
+use skep_types::{Result, Value};
+
+pub use self::keys::{JoinFilter, KeySet};
+pub use self::table::JoinTable;
+use self::table::Keying;
+use crate::drive::Collector;
+use crate::engine::Run;
+use crate::rows::Relation;
+use crate::store::place;
+use crate::stream::{Origin, Stream};
+
+#[inline]
+pub fn has_matched(row: &[u64]) -> bool {
+    row[1] == RowMark::Matched as u64
+}
+
+/// The column that an expression gives unchanged, perhaps as a wider integer.
+pub fn pass_through(expr: &Expr) -> Option<ColumnId> {
+    match &expr.kind {
+        ExprKind::Cast(operand) if operand.data_type.is_integer() && expr.data_type.is_integer() => {
+            let greatest = |expr: &Expr| expr.data_type.integer_range().map(|(_, max)| max);
+            pass_through(operand).filter(|_| greatest(operand) < greatest(expr))
+        }
+        _ => expr.as_column(),
+    }
+}
+
+fn fits_word(expr: &Expr) -> bool {
+    Shape::of(&expr.data_type, true).kind.is_word()
+}
+
+fn row_key(keys: &[JoinKey], side: fn(&JoinKey) -> &Expr) -> RowKey {
+    match keys {
+        [only] if !only.null_safe && fits_word(&only.left) && fits_word(&only.right) => {
+            RowKey::Integer(side(only).clone())
+        }
+        _ => RowKey::Hash(keys.iter().map(|key| (side(key).clone(), key.null_safe)).collect()),
+    }
+}
+
+struct Discard;
+
+impl Collector for Discard {
+    fn state(&mut self) -> *mut () {
+        std::ptr::null_mut()
+    }
+}
+
+impl Run<'_> {
+    pub fn join(&mut self, join: &Join, filters: &[JoinFilter]) -> Result<Vec<Stream>> {
+        use JoinKind::*;
+        let Join { kind, left, keys, condition, .. } = join;
+        let (table, key_slots) = self.build(join, &filters_for_right(join, filters))?;
+        let rows = &table.relation.rows;
+        if rows.len() == 0 && !matches!(kind, Left | Full | Anti | Mark(_) | Single) {
+            return Ok(Vec::new());
+        }
+        // Rows that a filter drops must not change which of the table's rows count as unmatched.
+        let mut filters = if marks_rows(*kind) { Vec::new() } else { filters.to_vec() };
+
+        if keys.is_empty()
+            && rows.len() == 1
+            && (*kind == Inner || matches!(kind, Left | Single) && condition.is_none())
+        {
+            let constants = self.only_row(&table.relation);
+            return self.extend(left, &filters, |stream, run| {
+                stream.compute(constants.clone());
+                condition.iter().for_each(|condition| stream.filter(condition, run));
+            });
+        }
+
+        if matches!(kind, Inner | Semi | Right | RightSemi | RightAnti) {
+            let usable = keys.iter().enumerate().filter(|(_, key)| !key.null_safe);
+            filters.extend(
+                usable.filter_map(|(at, key)| JoinFilter::new(pass_through(&key.left)?, &table, key_slots.get(at))),
+            );
+        }
+        let probe = Probe {
+            kind: *kind,
+            key: row_key(keys, |key| &key.left),
+            key_slots,
+            condition: condition.clone(),
+            columns: table.relation.slots.clone(),
+            index: table.index,
+            rows: table.address,
+            row_size: rows.words * size_of::<u64>(),
+            blank_row: table.blank_row.address(),
+        };
+        let mut streams = self.extend(left, &filters, |stream, _| {
+            stream.steps.push(Step::Probe(probe.clone()));
+            stream.tables.push(table.clone());
+            if matches!(kind, Inner | Left | Right | Full | RightSemi | RightAnti) {
+                stream.multiply(Some(table.most_candidates));
+            }
+        })?;
+        if matches!(kind, RightSemi | RightAnti) {
+            let marking = self.ready(std::mem::take(&mut streams))?;
+            self.drive(&marking, &Sink::Discard, "Mark the table's rows", || Discard)?;
+        }
+        if marks_rows(*kind) {
+            // It comes after the probes, so by its turn the marks are final.
+            let mut rest = Stream::new(Origin::Marked(table, *kind == RightSemi));
+            if kind.gives_left() {
+                rest.compute(left.output().into_iter().map(|id| (id, Expr::null(self.columns[id].data_type.clone()))));
+            }
+            streams.push(rest);
+        }
+        Ok(streams)
+    }
+
+    /// Runs the right input into a table. Also gives where its rows hold the keys that were hashed.
+    fn build(&mut self, join: &Join, filters: &[JoinFilter]) -> Result<(Arc<JoinTable>, Vec<Slot>)> {
+        let streams = self.streams(&join.right, filters)?;
+        let streams = self.ready(streams)?;
+        let key = row_key(&join.keys, |key| &key.right);
+        let mut columns = self.needed(&join.right, &key.expressions());
+        let marks = marks_rows(join.kind);
+        let mut slots = Vec::new();
+        if let (RowKey::Integer(key), false) = (&key, marks)
+            && let Some(at) = columns.iter().position(|&id| key.as_column() == Some(id))
+        {
+            // The first word is the column already.
+            let kind = self.shapes(&streams, std::slice::from_ref(key))?.remove(0).kind;
+            slots.push((
+                columns.remove(at),
+                Slot { offset: 0, format: Format::Signed(8), shape: Shape { kind, nullable: false } },
+            ));
+        }
+        let mut values = self.references(&columns);
+        let (keying, key_places) = match &key {
+            RowKey::Integer(_) => (Keying::Integer, Vec::new()),
+            RowKey::Hash(keys) if keys.is_empty() => (Keying::None, Vec::new()),
+            RowKey::Hash(keys) => (Keying::Hash, keys.iter().map(|(key, _)| place(&mut values, key)).collect()),
+        };
+        let layout = &self.layout(&streams, 1 + usize::from(marks), &values)?;
+        let sink = Sink::Append { layout, values: &values, purpose: Purpose::Join(&key) };
+        let rows = self.store(&streams, &sink, layout.words, "Build a join's table", usize::MAX)?;
+        drop(streams);
+        slots.extend(columns.into_iter().zip(layout.slots.iter().cloned()));
+        let only_tests_keys =
+            join.condition.is_none() && matches!(join.kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Mark(_));
+        let table =
+            JoinTable::new(Relation { rows, slots, states: Vec::new() }, keying, marks, only_tests_keys, self.budget)?;
+        Ok((Arc::new(table), key_places.into_iter().map(|at| layout.slots[at].clone()).collect()))
+    }
+
+    fn only_row(&self, relation: &Relation) -> Vec<(ColumnId, Expr)> {
+        let constants = relation.rows.iter().flat_map(|row| {
+            relation.slots.iter().map(move |(id, slot)| {
+                // SAFETY: the slots describe the relation's rows, and the run keeps what they point to.
+                let value = Value::from(unsafe { slot.read(row) });
+                (*id, Expr::literal(value, self.columns[*id].data_type.clone()))
+            })
+        });
+        constants.collect()
+    }
+}
+
+/// The filters from above that also hold for the right input.
+fn filters_for_right(join: &Join, filters: &[JoinFilter]) -> Vec<JoinFilter> {
+    // Where left rows survive without a match, dropping a right row would make up a row of NULLs.
+    let drops_only_own =
+        matches!(join.kind, JoinKind::Inner | JoinKind::Right | JoinKind::RightSemi | JoinKind::RightAnti);
+    let mut passed = if drops_only_own { filters.to_vec() } else { Vec::new() };
+    if !marks_rows(join.kind) {
+        // Right rows with other keys could only match left rows that will be dropped.
+        for (key, filter) in itertools::iproduct!(&join.keys, filters) {
+            if pass_through(&key.left) == Some(filter.column) {
+                passed.extend(pass_through(&key.right).map(|column| filter.on(column)));
+            }
+        }
+    }
+    passed
+}

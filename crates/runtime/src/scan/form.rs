@@ -1,0 +1,108 @@
+//! Chooses the one form in which kernels see a column, whatever each file holds.
+
+use std::sync::Arc;
+
+use arrow_array::Array;
+use skep_codegen::{Format, Kind, Shape, Slot};
+use skep_column::{Column, Dictionary, Encoding, Part, Scale};
+use skep_types::{DataType, Value};
+
+/// Files' dictionaries are merged when they hold up to this many strings, or few beside the rows.
+const SMALL_MERGE: usize = 4096;
+const ROWS_PER_MERGED_STRING: usize = 32;
+
+pub struct Form {
+    pub slot: Slot,
+    pub flagged: bool,
+    /// For each part, the merged dictionary's code for each of its own. Empty if nothing was merged.
+    pub recodings: Vec<Vec<u32>>,
+}
+
+impl Form {
+    /// `at` is the column's position in each segment.
+    pub fn choose(parts: &[Part], at: usize, data_type: &DataType) -> Self {
+        let mapped = parts.iter().map(|part| match part {
+            Part::Mapped(segment) => Some((&segment.columns[at], segment.rows)),
+            Part::Streamed(_) => None,
+        });
+        let Some(columns) = mapped.collect::<Option<Vec<_>>>() else {
+            return Self::of_type(data_type, true, false);
+        };
+        let nullable = columns.iter().any(|(column, _)| match column {
+            Column::Encoded(encoded) => encoded.facts().nulls > 0,
+            Column::Constant(value) => value.is_null(),
+            Column::Arrow(array) => array.is_nullable(),
+        });
+        Self::integers(&columns, nullable)
+            .or_else(|| Self::codes(&columns, nullable))
+            .unwrap_or_else(|| Self::of_type(data_type, nullable, !data_type.is_nested()))
+    }
+
+    fn new(format: Format, kind: Kind, nullable: bool) -> Self {
+        let flagged = nullable && !matches!(format, Format::Packed(_) | Format::Datum);
+        Self { slot: Slot { offset: 0, format, shape: Shape { kind, nullable } }, flagged, recodings: Vec::new() }
+    }
+
+    /// As Arrow holds the type, so that decoded columns are used in place.
+    fn of_type(data_type: &DataType, nullable: bool, stable: bool) -> Self {
+        let format = match data_type {
+            DataType::Float => Format::Float32,
+            DataType::Double => Format::Float64,
+            _ => data_type.to_arrow().primitive_width().map_or(Format::Datum, Format::Signed),
+        };
+        Self::new(format, Kind::of(data_type, stable), nullable)
+    }
+
+    fn integers(columns: &[(&Column, usize)], nullable: bool) -> Option<Self> {
+        let mut scales = Vec::new();
+        for (column, _) in columns {
+            match column {
+                Column::Constant(Value::Null) => {}
+                Column::Constant(Value::Int(value)) => scales.push(Scale::spanning(*value, *value, 1, false)?),
+                Column::Encoded(encoded) if let Encoding::Integers(packed) = encoded.encoding() => {
+                    scales.push(packed.scale)
+                }
+                _ => return None,
+            }
+        }
+        let (min, max) = (scales.iter().map(|scale| scale.base).min()?, scales.iter().map(|scale| scale.max()).max()?);
+        let steps = scales
+            .iter()
+            .flat_map(|scale| [scale.base.abs_diff(min), if scale.max_code == 0 { 0 } else { scale.step }]);
+        let (min, max) = (min.into(), max.into());
+        let scale = Scale::spanning(min, max, steps.fold(0, Scale::common_step).max(1), nullable)?;
+        Some(Self::new(Format::Packed(scale), Kind::Int { min, max }, nullable))
+    }
+
+    fn codes(columns: &[(&Column, usize)], nullable: bool) -> Option<Self> {
+        let of = |dictionary: Arc<Dictionary>| {
+            let scale = Scale::spanning(0, dictionary.len().checked_sub(1)? as i128, 1, nullable)?;
+            Some(Self::new(Format::Packed(scale), Kind::Code(dictionary), nullable))
+        };
+        let mut strings: Vec<Box<dyn Iterator<Item = &[u8]>>> = Vec::new();
+        let mut counts = Vec::new();
+        for (column, rows) in columns {
+            let (own, count): (Box<dyn Iterator<Item = &[u8]>>, _) = match column {
+                Column::Encoded(encoded) => match encoded.encoding() {
+                    Encoding::Strings(_, dictionary) if columns.len() == 1 => return of(dictionary.clone()),
+                    Encoding::Strings(_, dictionary) => (Box::new(dictionary.iter()), dictionary.len()),
+                    _ if encoded.facts().nulls == *rows => (Box::new(std::iter::empty()), 0),
+                    _ => return None,
+                },
+                Column::Constant(Value::Bytes(string)) => (Box::new(std::iter::once(&**string)), 1),
+                Column::Constant(Value::Null) => (Box::new(std::iter::empty()), 0),
+                _ => return None,
+            };
+            strings.push(own);
+            counts.push(count);
+        }
+        let rows: usize = columns.iter().map(|(_, rows)| rows).sum();
+        if counts.iter().sum::<usize>() > SMALL_MERGE.max(rows / ROWS_PER_MERGED_STRING) {
+            return None;
+        }
+        let (merged, codes) = Dictionary::of(strings.into_iter().flatten());
+        let mut codes = codes.into_iter();
+        let recodings = counts.into_iter().map(|count| codes.by_ref().take(count).collect()).collect();
+        Some(Self { recodings, ..of(Arc::new(merged))? })
+    }
+}

@@ -1,0 +1,155 @@
+//! A pipeline that has its source and steps, and waits for its sink.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use skep_codegen::{Pipeline, Shape, Source, Step, marks_rows};
+use skep_plan::{ColumnId, Expr, ExprKind};
+use skep_types::{Result, Value};
+
+use crate::constants::fold;
+use crate::engine::Run;
+use crate::join::JoinTable;
+use crate::rows::Relation;
+use crate::scan::{Scanner, TableScan};
+
+/// Taken as the most rows there can be, where nothing better is known.
+const MOST_ROWS: u64 = 1 << 48;
+
+pub struct Stream {
+    origin: Origin<TableScan>,
+    pub steps: Vec<Step>,
+    /// The tables that the steps probe.
+    pub tables: Vec<Arc<JoinTable>>,
+    /// The most rows that one source row can become, if that is known.
+    pub fanout: Option<u64>,
+    /// Columns that turned out to be the same in every row.
+    constants: HashMap<ColumnId, Value>,
+}
+
+pub enum Origin<S> {
+    Scan(S),
+    Rows(Arc<Relation>),
+    /// The rows of a join's table that have, or lack, a match.
+    Marked(Arc<JoinTable>, bool),
+}
+
+/// A stream whose source has been looked at, so that it can be compiled.
+pub struct Ready {
+    pub origin: Origin<Scanner>,
+    pub source: Source,
+    pub steps: Vec<Step>,
+    pub fanout: Option<u64>,
+    /// Exact, unless the source has files to decode.
+    pub rows_read: u64,
+    /// About how many rows the kernel will see.
+    pub rows_selected: u64,
+    _tables: Vec<Arc<JoinTable>>,
+}
+
+impl Stream {
+    pub fn new(origin: Origin<TableScan>) -> Self {
+        Self { origin, steps: Vec::new(), tables: Vec::new(), fanout: Some(1), constants: HashMap::default() }
+    }
+
+    pub fn of(relation: Relation) -> Self {
+        Self::new(Origin::Rows(Arc::new(relation)))
+    }
+
+    pub fn multiply(&mut self, rows: Option<u64>) {
+        self.fanout = self.fanout.zip(rows).map(|(so_far, rows)| so_far.saturating_mul(rows.max(1)));
+    }
+
+    pub fn compute(&mut self, columns: impl IntoIterator<Item = (ColumnId, Expr)>) {
+        let columns: Vec<_> = columns.into_iter().filter(|(id, expr)| expr.as_column() != Some(*id)).collect();
+        self.constants.extend(columns.iter().filter_map(|(id, expr)| Some((*id, expr.as_literal()?.clone()))));
+        if !columns.is_empty() {
+            self.steps.push(Step::Compute(columns));
+        }
+    }
+
+    /// Adds a filter: to the scan where that gives the same rows, and otherwise as a step.
+    pub fn filter(&mut self, predicate: &Expr, run: &Run<'_>) {
+        let is_first = self.steps.iter().all(|step| matches!(step, Step::Compute(_)));
+        let marks = self.steps.iter().any(|step| matches!(step, Step::Probe(probe) if marks_rows(probe.kind)));
+        let mut rest = Vec::new();
+        for mut conjunct in predicate.conjuncts().into_iter().cloned() {
+            if conjunct.columns().any(|id| self.constants.contains_key(&id)) {
+                let literal =
+                    |id| Some(Expr::literal(self.constants.get(&id)?.clone(), run.columns[id].data_type.clone()));
+                conjunct.substitute(&literal);
+                fold(&mut conjunct, run.engine.environment);
+            }
+            // A call could fail on a row that an earlier step drops.
+            let may_move = !marks && !conjunct.any(&|expr| matches!(expr.kind, ExprKind::Call(..)));
+            match &mut self.origin {
+                Origin::Scan(scan) if (is_first || may_move) && conjunct.columns().all(|id| scan.has(id)) => {
+                    scan.filter(conjunct);
+                }
+                _ => rest.push(conjunct),
+            }
+        }
+        if !rest.is_empty() {
+            self.steps.push(Step::Filter(Expr::and(rest)));
+        }
+    }
+}
+
+impl Ready {
+    pub fn pipeline(&self) -> Pipeline<'_> {
+        Pipeline { source: &self.source, steps: &self.steps, rows: self.rows_selected }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        match &self.origin {
+            Origin::Scan(scanner) => scanner.is_empty(),
+            _ => self.rows_read == 0,
+        }
+    }
+
+    /// A bound on the rows that reach the sink.
+    pub fn most_rows(&self) -> u64 {
+        let is_exact = !matches!(&self.origin, Origin::Scan(scanner) if scanner.decodes());
+        self.fanout
+            .filter(|_| is_exact)
+            .map_or(MOST_ROWS, |fanout| self.rows_read.saturating_mul(fanout).min(MOST_ROWS))
+    }
+}
+
+impl Run<'_> {
+    pub fn ready(&mut self, streams: Vec<Stream>) -> Result<Vec<Ready>> {
+        streams.into_iter().map(|stream| self.ready_one(stream)).collect()
+    }
+
+    fn ready_one(&mut self, Stream { origin, mut steps, tables, fanout, .. }: Stream) -> Result<Ready> {
+        let of_relation = |Relation { rows, slots, states }: &Relation| {
+            let source =
+                Source::Rows { size: rows.words * size_of::<u64>(), slots: slots.clone(), states: states.clone() };
+            (source, rows.len() as u64, rows.len() as u64)
+        };
+        let ((source, rows_read, rows_selected), origin) = match origin {
+            Origin::Scan(scan) => {
+                let (scanner, leftover) = scan.prepare(&mut self.compiler)?;
+                steps.splice(..0, leftover.map(Step::Filter));
+                self.keep(scanner.owner());
+                ((scanner.source(), scanner.rows(), scanner.expected_rows()), Origin::Scan(scanner))
+            }
+            Origin::Rows(relation) => (of_relation(&relation), Origin::Rows(relation)),
+            Origin::Marked(table, matched) => (of_relation(&table.relation), Origin::Marked(table, matched)),
+        };
+        Ok(Ready { origin, source, steps, fanout, rows_read, rows_selected, _tables: tables })
+    }
+
+    /// What is known about some expressions, over all the streams that feed one sink.
+    pub fn shapes(&mut self, streams: &[Ready], expressions: &[Expr]) -> Result<Vec<Shape>> {
+        let mut all: Option<Vec<Shape>> = None;
+        for stream in streams {
+            let shapes = self.compiler.shapes(&stream.pipeline(), expressions)?;
+            all = Some(match all {
+                None => shapes,
+                Some(all) => all.iter().zip(&shapes).map(|(all, shape)| all.union(shape)).collect(),
+            });
+        }
+        Ok(all.unwrap_or_else(|| expressions.iter().map(|expr| Shape::of(&expr.data_type, true)).collect()))
+    }
+}

@@ -1,0 +1,166 @@
+//! Window functions: rows are sorted with room for the results, which each partition then fills in.
+//!
+//! - `frame`: which rows each row's frame covers.
+//! - `ranking`: functions of a row's position.
+//! - `sliding`: aggregates over frames.
+
+mod frame;
+mod ranking;
+mod sliding;
+
+use rayon::prelude::*;
+use skep_codegen::{Purpose, Shape, Sink, Slot};
+use skep_functions::AccumulatorFactory;
+use skep_plan::{ColumnId, Expr, Plan, SortKey, WindowCall};
+use skep_types::{Arena, DataType, Datum, Result};
+
+use crate::drive::PARALLEL_ROWS;
+use crate::engine::Run;
+use crate::rows::{Relation, Rows};
+use crate::sort::{Key, compare};
+use crate::store::place;
+
+/// A call, with where rows hold its operands and its result.
+struct Function<'a> {
+    call: &'a WindowCall,
+    data_type: DataType,
+    operands: Vec<Slot>,
+    result: Slot,
+    factory: Option<AccumulatorFactory>,
+}
+
+/// The sorted rows of one partition.
+#[derive(Clone, Copy)]
+struct Partition<'a> {
+    rows: &'a [u64],
+    words: usize,
+    order: &'a [Key],
+}
+
+impl<'a> Partition<'a> {
+    #[inline]
+    fn len(self) -> usize {
+        self.rows.len() / self.words
+    }
+
+    #[inline]
+    fn row(self, at: usize) -> &'a [u64] {
+        &self.rows[at * self.words..][..self.words]
+    }
+
+    #[inline]
+    fn value<'s>(self, slot: &'s Slot, at: usize) -> Datum<'s> {
+        // SAFETY: the slot describes these rows, and the run keeps what they refer to.
+        unsafe { slot.read(self.row(at)) }
+    }
+
+    /// Whether the order puts two rows level.
+    #[inline]
+    fn are_peers(self, one: usize, other: usize) -> bool {
+        compare(self.order, self.row(one), self.row(other)).is_eq()
+    }
+}
+
+/// An aggregate's filter comes after its arguments.
+fn operands(call: &WindowCall) -> Vec<&Expr> {
+    match call {
+        WindowCall::Shift { value, default, .. } => vec![value, default],
+        WindowCall::FirstValue { value, .. } | WindowCall::LastValue { value, .. } => vec![value],
+        WindowCall::Aggregate { call, .. } => call.arguments.iter().chain(&call.filter).collect(),
+        _ => Vec::new(),
+    }
+}
+
+impl Run<'_> {
+    pub fn window(
+        &mut self,
+        input: &Plan,
+        partition: &[Expr],
+        order: &[SortKey],
+        calls: &[(ColumnId, WindowCall)],
+    ) -> Result<Relation> {
+        let streams = self.streams(input, &[])?;
+        let streams = self.ready(streams)?;
+        let grouping =
+            partition.iter().map(|expr| SortKey { expr: expr.clone(), descending: false, nulls_first: true });
+        let keys: Vec<_> = grouping.chain(order.iter().cloned()).collect();
+        let columns = self.needed(input, &[]);
+        let mut values = self.references(&columns);
+        let mut place_all = |call| operands(call).into_iter().map(|operand| place(&mut values, operand)).collect();
+        let places: Vec<Vec<_>> = calls.iter().map(|(_, call)| place_all(call)).collect();
+        let (mut layout, sorting) = self.sortable(&streams, &mut values, &keys)?;
+
+        let mut functions = Vec::new();
+        for ((id, call), places) in calls.iter().zip(places) {
+            let data_type = self.columns[*id].data_type.clone();
+            let factory = match call {
+                WindowCall::Aggregate { call, .. } if call.function.intrinsic().is_none() => {
+                    Some(call.function.prepare(
+                        &skep_codegen::describe(&call.arguments),
+                        &data_type,
+                        self.engine.environment,
+                    )?)
+                }
+                _ => None,
+            };
+            let operands = places.into_iter().map(|at| layout.slots[at].clone()).collect();
+            functions.push(Function {
+                call,
+                result: layout.reserve_datum(Shape::of(&data_type, true)),
+                data_type,
+                operands,
+                factory,
+            });
+        }
+
+        let (words, sink) = (layout.words, Sink::Append { layout: &layout, values: &values, purpose: Purpose::Store });
+        let rows = self.store(&streams, &sink, words, "Sort for a window", usize::MAX)?;
+        drop(streams);
+        let (mut block, count) = sorting.sort(&rows, usize::MAX, self.budget)?;
+        drop(rows);
+
+        let (grouping, order) = sorting.keys.split_at(partition.len());
+        let control = self.engine.control;
+        let fill = |mut rows: &mut [u64]| {
+            let (arena, mut results) = (Arena::new(), Vec::new());
+            while !rows.is_empty() {
+                let own = next_partitions(&mut rows, words, grouping, 1);
+                for function in &functions {
+                    function.evaluate(Partition { rows: own, words, order }, &arena, control, &mut results)?;
+                    own.chunks_exact_mut(words)
+                        .zip(results.drain(..))
+                        .for_each(|(row, result)| function.result.write(row, result));
+                }
+            }
+            Ok(arena)
+        };
+        let (mut rest, mut tasks) = (&mut block[..], Vec::new());
+        while !rest.is_empty() {
+            tasks.push(next_partitions(&mut rest, words, grouping, PARALLEL_ROWS as usize));
+        }
+        let arenas: Result<Vec<_>> = if tasks.len() > 1 {
+            tasks.into_par_iter().map(fill).collect()
+        } else {
+            tasks.into_iter().map(fill).collect()
+        };
+        self.keep(arenas?);
+
+        let mut relation = Relation::new(Rows::of_block(block, words, count), columns, &layout.slots);
+        relation
+            .slots
+            .extend(calls.iter().map(|(id, _)| *id).zip(functions.into_iter().map(|function| function.result)));
+        Ok(relation)
+    }
+}
+
+/// Splits off the fewest whole partitions that hold `least` rows, or all that are left.
+#[inline]
+fn next_partitions<'a>(rows: &mut &'a mut [u64], words: usize, grouping: &[Key], least: usize) -> &'a mut [u64] {
+    let mut end = rows.len().min(least * words);
+    while end < rows.len() && compare(grouping, &rows[end - words..end], &rows[end..end + words]).is_eq() {
+        end += words;
+    }
+    let (own, rest) = std::mem::take(rows).split_at_mut(end);
+    *rows = rest;
+    own
+}

@@ -1,0 +1,125 @@
+//! Aggregates over frames that only move forwards.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+use skep_codegen::replaces;
+use skep_functions::AggregateIntrinsic;
+use skep_plan::{AggregateCall, Frame};
+use skep_types::{Arena, DataType, Datum, Result};
+
+use super::frame::frames;
+use super::{Function, Partition};
+use crate::Control;
+
+/// Stands for a decimal sum that has passed 38 digits, and stays so.
+const OVERFLOWED: Datum<'static> = Datum::float(f64::NAN);
+
+/// Combines the results over two adjacent runs of rows. NULL is the result over none.
+#[inline]
+fn combine<'a>(function: AggregateIntrinsic, earlier: Datum<'a>, later: Datum<'a>) -> Datum<'a> {
+    match function {
+        AggregateIntrinsic::Count | AggregateIntrinsic::Sum => match (earlier.non_null(), later.non_null()) {
+            (Some(a), Some(b)) if a.is_float() || b.is_float() => Datum::float(a.as_float() + b.as_float()),
+            (Some(a), Some(b)) => Datum::wide(a.as_wide().saturating_add(b.as_wide())).non_null().unwrap_or(OVERFLOWED),
+            (a, b) => a.or(b).unwrap_or_default(),
+        },
+        _ if replaces(function, earlier, later) => later,
+        _ => earlier,
+    }
+}
+
+impl Function<'_> {
+    pub(super) fn aggregate<'a>(
+        &'a self,
+        call: &AggregateCall,
+        frame: &Frame,
+        partition: Partition<'_>,
+        arena: &'a Arena,
+        control: &Control,
+        results: &mut Vec<Datum<'a>>,
+    ) -> Result<()> {
+        let (arguments, filter) = self.operands.split_at(call.arguments.len());
+        let is_taken = |row| filter.iter().all(|filter| partition.value(filter, row).as_boolean());
+        let function = call.function.intrinsic();
+        let term = |row| match function {
+            _ if !is_taken(row) || arguments.iter().any(|argument| partition.value(argument, row).is_null()) => {
+                Datum::NULL
+            }
+            Some(AggregateIntrinsic::Count) => Datum::int(1),
+            _ => partition.value(&arguments[0], row),
+        };
+        if let Some(function) = function.filter(|_| !call.distinct) {
+            slide(function, frames(partition, frame), term, |total| results.push(self.finish(function, total)));
+            return Ok(());
+        }
+
+        // Nothing can be taken out of these, so they start again whenever the frame's start moves.
+        let (mut covered, mut seen, mut values) = (0..0, HashSet::default(), Vec::new());
+        let (mut accumulator, mut total, mut result) = (None, Datum::NULL, None);
+        for frame in frames(partition, frame) {
+            if frame.start != covered.start {
+                control.check()?;
+                (covered, accumulator, total, result) = (frame.start..frame.start, None, Datum::NULL, None);
+                seen.clear();
+            }
+            let mut accumulator = self.factory.as_ref().map(|factory| accumulator.get_or_insert_with(factory));
+            for row in (covered.end..frame.end).filter(|&row| is_taken(row)) {
+                values.clear();
+                values.extend(arguments.iter().map(|argument| partition.value(argument, row)));
+                if call.distinct && !seen.insert(values.clone()) {
+                    continue;
+                }
+                result = None;
+                accumulator.iter_mut().try_for_each(|accumulator| accumulator.update(&values))?;
+                total = function.map_or(total, |function| combine(function, total, term(row)));
+            }
+            covered.end = frame.end;
+            let latest = match (result, accumulator) {
+                (Some(unchanged), _) => unchanged,
+                (None, Some(accumulator)) => accumulator.finish(arena)?,
+                (None, None) => function.map_or(total, |function| self.finish(function, total)),
+            };
+            results.push(*result.insert(latest));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn finish<'a>(&self, function: AggregateIntrinsic, total: Datum<'a>) -> Datum<'a> {
+        match (function, &self.data_type) {
+            (AggregateIntrinsic::Count, _) => Datum::int(total.as_int()),
+            _ if total.is_null() => total,
+            (AggregateIntrinsic::Sum, DataType::BigInt) => Datum::int(total.as_int()),
+            (AggregateIntrinsic::Sum, DataType::Decimal(decimal)) => {
+                if total.is_float() || total.as_wide().abs() > decimal.max_unscaled() { Datum::NULL } else { total }
+            }
+            _ => total,
+        }
+    }
+}
+
+/// Gives the total over each frame in constant time a row. A frame is a front, whose totals are kept from
+/// each row to its end, and a back, whose total grows. When the front is used up, the back becomes it.
+#[inline]
+fn slide<'a>(
+    function: AggregateIntrinsic,
+    frames: impl Iterator<Item = Range<usize>>,
+    term: impl Fn(usize) -> Datum<'a>,
+    mut give: impl FnMut(Datum<'a>),
+) {
+    let (mut front, mut back, mut back_total): (Vec<Datum<'a>>, _, _) = (Vec::new(), 0..0, Datum::NULL);
+    for frame in frames {
+        if frame.start > back.start {
+            front.clear();
+            for row in frame.clone().rev() {
+                front.push(combine(function, term(row), front.last().copied().unwrap_or_default()));
+            }
+            (back, back_total) = (frame.end..frame.end, Datum::NULL);
+        }
+        back_total = (back.end..frame.end).fold(back_total, |total, row| combine(function, total, term(row)));
+        back.end = frame.end;
+        front.truncate(back.start - frame.start);
+        give(combine(function, front.last().copied().unwrap_or_default(), back_total));
+    }
+}
