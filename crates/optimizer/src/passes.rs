@@ -38,7 +38,9 @@ const FEWER_ROWS: &[Pass] = &[
 
 /// The choices of how to run it, most of them by cost.
 const METHODS: &[Pass] = &[
+    Whole(rule!(share_equal_aggregates)),
     Whole(rule!(order_joins)),
+    BottomUp(rules![aggregate_before_expand]),
     Whole(rule!(eager_aggregation)),
     Whole(rule!(aggregate_of_unique_rows)),
     Whole(rule!(dependent_keys)),

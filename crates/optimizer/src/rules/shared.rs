@@ -1,15 +1,19 @@
 //! Results that a query reads more than once. Unnesting has put all their definitions at the top of the plan.
 
-use skep_plan::{Columns, Expr, Plan, SharedId, recurse};
+use std::mem::discriminant;
+
+use skep_plan::{ColumnId, Columns, Expr, Plan, SharedId, recurse};
 use skep_types::Result;
 
 use super::{add_filter, drop_repeats};
-use crate::copy::renumber;
+use crate::copy::{Renaming, renumber};
 use crate::properties::is_repeatable;
 use crate::rewriter::State;
 
 /// Copies stop at this many operators, so that definitions which read each other cannot blow the plan up.
 const MOST_COPIED_OPERATORS: usize = 200;
+/// Aggregates are compared in pairs, so only this many are.
+const MOST_COMPARED: usize = 32;
 
 /// Puts a definition in place of its readers when there is one, or when computing it costs about what storing it does:
 /// it streams, so each copy gains from the filters and joins around it.
@@ -74,4 +78,55 @@ pub(crate) fn filter_into_shared(plan: &mut Plan, state: &mut State) -> Result<(
     let conjuncts = definition.output().into_iter().filter_map(on_column).collect();
     add_filter(definition, conjuncts);
     Ok(())
+}
+
+/// Computes once an aggregate that a query states twice, as when it reads a view twice.
+pub(crate) fn share_equal_aggregates(plan: &mut Plan, state: &mut State) -> Result<()> {
+    let taken = plan.walk().filter_map(|plan| if let Plan::With { id, .. } = plan { Some(id.0 + 1) } else { None });
+    let mut free = taken.max().unwrap_or(0)..;
+    let mut body = plan;
+    while let Plan::With { body: inner, .. } = body {
+        body = inner;
+    }
+    while let Some((mut definition, id)) = first_repeated(body, &state.columns).cloned().zip(free.next().map(SharedId))
+    {
+        renumber(&mut definition, &mut state.columns);
+        read_instead(body, &definition, id, &state.columns);
+        *body = Plan::With { id, definition: Box::new(definition), body: Box::new(body.take()) };
+        let Plan::With { body: inner, .. } = body else { break };
+        body = inner;
+    }
+    Ok(())
+}
+
+fn first_repeated<'a>(plan: &'a Plan, columns: &Columns) -> Option<&'a Plan> {
+    let aggregates: Vec<_> =
+        plan.walk().filter(|plan| matches!(plan, Plan::Aggregate { .. })).take(MOST_COMPARED).collect();
+    let mut pairs = aggregates.iter().enumerate().flat_map(|(at, a)| aggregates[..at].iter().map(move |b| (*a, *b)));
+    pairs.find(|(a, b)| is_same(a, b, columns) && is_repeatable(a)).map(|(a, _)| a)
+}
+
+fn read_instead(plan: &mut Plan, definition: &Plan, id: SharedId, columns: &Columns) {
+    if is_same(plan, definition, columns) {
+        *plan = Plan::Shared { id, columns: plan.output().into_iter().zip(definition.output()).collect() };
+    }
+    for input in plan.inputs_mut() {
+        recurse(|| read_instead(input, definition, id, columns));
+    }
+}
+
+/// Whether two plans differ only in the ids of their columns.
+fn is_same(a: &Plan, b: &Plan, columns: &Columns) -> bool {
+    let mut renaming = Renaming::default();
+    for (a, b) in a.walk().zip(b.walk()) {
+        let (these, those) = (a.defined(), b.defined());
+        let types = |ids: &[ColumnId]| ids.iter().map(|id| &columns[*id].data_type).collect::<Vec<_>>();
+        if discriminant(a) != discriminant(b) || types(&these) != types(&those) {
+            return false;
+        }
+        renaming.extend(these.into_iter().zip(those));
+    }
+    let mut renamed = a.clone();
+    renamed.rename_columns(&mut |id| renaming.get(&id).copied().unwrap_or(id));
+    renamed == *b
 }
