@@ -1,1 +1,41 @@
-//! Hive's file formats and SerDes.
+//! Hive's file formats and SerDes: what turns a file into Arrow batches, and batches into a file.
+//!
+//! A [`Format`] is resolved from a table's class names and properties, or inferred from a file.
+//!
+//! - `format`, `classes`, `options`: which reader and writer a table has.
+//! - `text`, `parquet`, `orc`, `avro`, `binary`: the formats. `infer`: files with no table.
+//! - `source`, `split`, `records`, `blocks`, `row_writer`, `compression`, `wire`: files, their pieces and their bytes.
+//! - `bounds`, `evolution`, `legacy_time`, `maps`, `strings`: values on their way into arrays.
+//! - `statistics`, `sample`: estimates for the optimizer.
+
+mod avro;
+mod binary;
+mod blocks;
+mod bounds;
+mod classes;
+mod compression;
+mod evolution;
+mod format;
+mod infer;
+mod legacy_time;
+mod maps;
+mod options;
+mod orc;
+mod parquet;
+mod records;
+mod row_writer;
+mod sample;
+mod source;
+mod split;
+mod statistics;
+mod strings;
+mod text;
+mod wire;
+
+pub use classes::{Classes, FileKind, Serde};
+pub use format::{BLOCK_OFFSET, Format, Splits, Writer};
+pub use source::Source;
+pub use statistics::{ColumnStatistics, FileStatistics};
+
+/// The most rows in a batch, where the format leaves a choice.
+const BATCH_ROWS: usize = 8192;

@@ -1,0 +1,180 @@
+//! How one CSV file is laid out: its delimiter, any title above its header, and its column names.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use csv::{ByteRecord, Reader, ReaderBuilder};
+use skep_types::{Error, Result};
+
+use super::csv::is_typed;
+use super::{open_text, start_of_text};
+use crate::options::Options;
+use crate::source::OpenFile;
+
+const DELIMITERS: [u8; 5] = [1, b'\t', b';', b'|', b','];
+const SAMPLE_BYTES: u64 = 256 << 10;
+const SAMPLE_RECORDS: usize = 200;
+
+pub struct Dialect {
+    pub delimiter: u8,
+    /// How many records come before the first row.
+    pub skipped: usize,
+    /// Empty for a column with no name.
+    pub names: Vec<String>,
+    /// Whether a space follows each delimiter.
+    pub is_spaced: bool,
+}
+
+fn reader<R: Read>(text: R, delimiter: u8) -> Reader<R> {
+    // Hive's own text has no quoting.
+    ReaderBuilder::new()
+        .delimiter(delimiter)
+        .quoting(delimiter != 1)
+        .has_headers(false)
+        .flexible(true)
+        .buffer_capacity(128 << 10)
+        .from_reader(text)
+}
+
+pub fn is_blank(cell: &[u8]) -> bool {
+    cell.trim_ascii().is_empty()
+}
+
+/// The commonest number of fields, and how many records have it.
+fn usual_width(records: &[ByteRecord]) -> (usize, usize) {
+    let count = |width| records.iter().filter(|record| record.len() == width).count();
+    records
+        .iter()
+        .map(|record| (record.len(), count(record.len())))
+        .max_by_key(|&(width, count)| (width > 1 && 4 * count > records.len(), count, width))
+        .unwrap_or((0, 0))
+}
+
+impl Dialect {
+    pub fn of(file: &Arc<OpenFile>, options: &Options) -> Result<Self> {
+        let text = start_of_text(file, options, SAMPLE_BYTES)?;
+        let sample = |delimiter| {
+            let mut records: Vec<_> =
+                reader(&text[..], delimiter).into_byte_records().map_while(Result::ok).take(SAMPLE_RECORDS).collect();
+            if text.len() as u64 == SAMPLE_BYTES && records.len() > 1 {
+                records.pop();
+            }
+            records
+        };
+        // Excel's way of naming the delimiter.
+        let declared =
+            if let [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] = text[..] { Some(delimiter) } else { None };
+        let delimiter = match options.get("skep.csv.delimiter").map(str::as_bytes) {
+            Some(b"\\t" | b"tab") => b'\t',
+            Some(&[delimiter]) => delimiter,
+            Some(_) => return Err(Error::semantic("skep.csv.delimiter must be one character, or tab")),
+            None => declared.unwrap_or_else(|| {
+                // On a tie the rarer delimiter wins, since text has commas of its own.
+                let fit = |&delimiter: &u8| {
+                    let records = sample(delimiter);
+                    let (width, count) = usual_width(&records);
+                    if width > 1 { 1000 * count / records.len() } else { 0 }
+                };
+                DELIMITERS.into_iter().rev().filter(|delimiter| fit(delimiter) > 0).max_by_key(fit).unwrap_or(b',')
+            }),
+        };
+        let records = sample(delimiter);
+        let filled = |record: &ByteRecord| record.iter().filter(|cell| !is_blank(cell)).count();
+        let width = usual_width(&records).0;
+        // A title or a note has fewer cells than the header that follows it, which has a name in nearly every column.
+        let most = records.iter().filter(|record| record.len() <= width + 1).map(filled).max().unwrap_or(0);
+        let is_header = |record: &ByteRecord| {
+            filled(record) * 10 >= most * 6 && record.len() + 1 >= width && !record.iter().any(is_typed)
+        };
+        let is_note = |record: &ByteRecord| record.as_slice().starts_with(b"#") && filled(record) < most;
+        let first = usize::from(declared.is_some());
+        let title =
+            records.iter().skip(first).take_while(|record| is_note(record) || filled(record) * 10 < most * 6).count();
+        let guess = if records.get(first + title).is_some_and(is_header) { first + title } else { first };
+        let skipped = options.number("skep.csv.skip", guess)?;
+        let Some(top) = records.get(skipped) else {
+            return Ok(Self { delimiter, skipped, names: Vec::new(), is_spaced: false });
+        };
+
+        // A header may have a few names that are numbers, such as years, but only where the rows below have text too.
+        let is_data = |at: usize| is_typed(&top[at]);
+        let names_a_typed_column = (0..top.len()).any(|at| {
+            let mut below = records[skipped + 1..]
+                .iter()
+                .filter_map(|record| record.get(at))
+                .filter(|cell| !is_blank(cell))
+                .peekable();
+            !is_data(at)
+                && !super::csv::is_missing(top[at].trim_ascii())
+                && below.peek().is_some()
+                && below.all(is_typed)
+        });
+        let has_header =
+            options.flag("skep.csv.header", delimiter != 1 && (names_a_typed_column || !(0..top.len()).any(is_data)));
+        let mut names: Vec<String> = Vec::new();
+        for (at, cell) in top.iter().enumerate() {
+            let name = if has_header {
+                String::from_utf8_lossy(cell).trim().trim_matches('"').to_lowercase()
+            } else {
+                format!("_c{at}")
+            };
+            let mut candidates = [name.clone()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
+            names.extend(candidates.find(|candidate| candidate.is_empty() || !names.contains(candidate)));
+        }
+        let is_spaced = top.len() > 1 && top.iter().skip(1).all(|cell| cell.starts_with(b" "));
+        Ok(Self { delimiter, skipped: skipped + usize::from(has_header), names, is_spaced })
+    }
+
+    /// A column's name, with one made up if it has none.
+    pub fn name(&self, at: usize) -> String {
+        if self.names[at].is_empty() { format!("_c{at}") } else { self.names[at].clone() }
+    }
+
+    pub fn rows(&self, file: &Arc<OpenFile>, options: &Options) -> Result<Rows> {
+        let reader = reader(open_text(file, options)?, self.delimiter);
+        let width = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        Ok(Rows { reader, record: ByteRecord::new(), skipped: self.skipped, widths: (width, self.names.len()) })
+    }
+}
+
+pub struct Rows {
+    reader: Reader<Box<dyn Read>>,
+    pub record: ByteRecord,
+    skipped: usize,
+    /// The fewest fields that a row may have, and the most that may be filled.
+    widths: (usize, usize),
+}
+
+impl Rows {
+    /// Moves to the next row that is not blank. False at the end.
+    pub fn advance(&mut self) -> Result<bool> {
+        while self.reader.read_byte_record(&mut self.record).map_err(|cause| Error::execution(cause.to_string()))? {
+            let record = &self.record;
+            if self.skipped > 0 {
+                self.skipped -= 1;
+            } else if simdutf8::basic::from_utf8(record.as_slice()).is_err() {
+                return Err(self
+                    .error("it is not UTF-8")
+                    .with_help("name the encoding, as in SET skep.csv.encoding=windows-1252"));
+            } else if !is_blank(record.as_slice()) {
+                if record.len() >= self.widths.0 && record.iter().skip(self.widths.1).all(is_blank) {
+                    return Ok(true);
+                }
+                if !record.as_slice().starts_with(b"#") {
+                    let error =
+                        self.error(&format!("it has {} fields, and the first row has {}", record.len(), self.widths.1));
+                    return Err(error.with_help("skep.csv.delimiter and skep.csv.skip say how the file is laid out"));
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.record.position().map_or(0, csv::Position::byte)
+    }
+
+    pub fn error(&self, cause: &str) -> Error {
+        Error::execution(format!("line {}: {cause}", self.record.position().map_or(0, csv::Position::line)))
+    }
+}

@@ -1,0 +1,130 @@
+//! Works out the format and columns of files that no table describes.
+
+pub mod csv;
+mod dialect;
+pub mod json;
+
+use std::io::Read;
+use std::sync::Arc;
+
+use encoding_rs::{Encoding, UTF_8};
+use skep_types::{DataType, Error, Field, Result, coercion};
+
+use crate::compression::{Codec, read_block};
+use crate::options::Options;
+use crate::source::{Cursor, OpenFile, failed_read};
+use crate::{FileKind, Serde, avro, orc, parquet};
+
+/// Columns and types come from this many files, and from this much of their text.
+const MAX_FILES: usize = 1000;
+const MAX_TEXT_BYTES: u64 = 32 << 20;
+
+/// The text of a file as UTF-8, with no byte-order mark.
+fn open_text(file: &Arc<OpenFile>, options: &Options) -> Result<Box<dyn Read>> {
+    let mut stream: Box<dyn Read> = match Codec::of_path(file.path())? {
+        Some(codec) => codec.buffered_reader(Cursor::whole(file))?,
+        None => Box::new(Cursor::whole(file)),
+    };
+    let mut start = Vec::new();
+    stream.by_ref().take(3).read_to_end(&mut start).map_err(failed_read)?;
+    let label = options.get("skep.csv.encoding").unwrap_or("utf-8");
+    let named = Encoding::for_label(label.as_bytes())
+        .ok_or_else(|| Error::semantic(format!("no encoding is named {label}")))?;
+    let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((named, 0));
+    let stream = std::io::Cursor::new(start.split_off(mark)).chain(stream);
+    if encoding == UTF_8 {
+        return Ok(Box::new(stream));
+    }
+    Ok(Box::new(std::io::Cursor::new(encoding.decode_without_bom_handling(&read_block(stream)?).0.into_owned())))
+}
+
+fn start_of_text(file: &Arc<OpenFile>, options: &Options, size: u64) -> Result<Vec<u8>> {
+    read_block(open_text(file, options)?.take(size))
+}
+
+fn serde_of(file: &Arc<OpenFile>, options: &Options) -> Result<(FileKind, Serde)> {
+    let kind = FileKind::of_file(file)?;
+    let serde = match kind {
+        FileKind::Parquet => Serde::Parquet,
+        FileKind::Orc => Serde::Orc,
+        FileKind::Avro => Serde::Avro,
+        FileKind::Sequence | FileKind::Rc => {
+            return Err(Error::execution(format!("{kind} does not record its columns"))
+                .with_help("create an external table over it"));
+        }
+        FileKind::Text => match start_of_text(file, options, 4096)?.trim_ascii_start() {
+            [b'{', ..] => Serde::Json,
+            [b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b']', ..]) => Serde::Json,
+            _ => Serde::OpenCsv,
+        },
+    };
+    Ok((kind, serde))
+}
+
+/// The columns are those of all the files, matched by name.
+pub fn infer(
+    mut files: impl Iterator<Item = Result<Arc<OpenFile>>>,
+    options: &Options,
+) -> Result<(FileKind, Serde, Vec<Field>)> {
+    let first = files.next().ok_or_else(|| Error::semantic("there is no file to take columns from"))??;
+    let (kind, serde) = serde_of(&first, options).map_err(|error| first.name(error))?;
+    let (mut fields, mut cells, mut objects) = (Vec::new(), csv::Columns::default(), json::Shape::default());
+    let mut budget = MAX_TEXT_BYTES;
+    let mut add = |file: &Arc<OpenFile>| {
+        if serde_of(file, options)? != (kind, serde) {
+            return Err(Error::execution(format!("its format differs from that of {}", first.path().display())));
+        }
+        match serde {
+            Serde::Parquet => merge(&mut fields, parquet::fields(file)?),
+            Serde::Orc => merge(&mut fields, orc::open(file)?.fields().to_vec()),
+            Serde::Avro => merge(&mut fields, avro::fields(file)?),
+            Serde::Json => objects.learn_file(file, options, &mut budget)?,
+            _ => cells.learn_file(file, options, &mut budget)?,
+        }
+        Ok(())
+    };
+    for file in [Ok(first.clone())].into_iter().chain(files).take(MAX_FILES) {
+        let file = file?;
+        add(&file).map_err(|error| file.name(error))?;
+    }
+    fields.extend(cells.fields().into_iter().chain(objects.fields()));
+    if serde == Serde::Parquet
+        && options.get("hive.parquet.infer.binary.as").is_some_and(|name| name.eq_ignore_ascii_case("string"))
+    {
+        fields
+            .iter_mut()
+            .filter(|field| field.data_type == DataType::Binary)
+            .for_each(|field| field.data_type = DataType::String);
+    }
+    if fields.is_empty() {
+        Err(Error::file(first.path(), "the file has no columns"))
+    } else {
+        Ok((kind, serde, fields))
+    }
+}
+
+fn merge(known: &mut Vec<Field>, found: Vec<Field>) {
+    for (at, Field { name, data_type }) in found.into_iter().enumerate() {
+        let name = name.to_lowercase();
+        let same_place = known.get(at).is_some_and(|field| field.name == name).then_some(at);
+        match same_place
+            .or_else(|| known.iter().position(|field| field.name == name))
+            .map(|at| &mut known[at].data_type)
+        {
+            None => known.push(Field { name, data_type }),
+            Some(old) if *old == data_type => {}
+            Some(old) if old.is_nested() => widen_nested(old, &data_type),
+            Some(old) => *old = coercion::common_type(old, &data_type).unwrap_or(DataType::String),
+        }
+    }
+}
+
+fn widen_nested(old: &mut DataType, new: &DataType) {
+    if let (DataType::Struct(known), DataType::Struct(found)) = (&*old, new) {
+        let mut fields = known.to_vec();
+        merge(&mut fields, found.to_vec());
+        *old = DataType::Struct(fields.into());
+    } else if let Some(common) = coercion::common_type(old, new) {
+        *old = common;
+    }
+}

@@ -1,0 +1,20 @@
+//! Parquet. The `parquet` crate reads footers and encodes pages. Pages are decoded here, so that a scan's bounds
+//! are tested first, on dictionaries where there are any, and only the rows that pass are built.
+
+mod chunk;
+mod encodings;
+mod flat;
+mod footer;
+mod hybrid;
+mod nested;
+mod page;
+mod ranges;
+mod reader;
+mod schema;
+mod values;
+mod writer;
+
+pub use reader::{Reader, fields};
+pub use writer::ParquetWriter;
+
+pub const MAGIC: &[u8] = b"PAR1";

@@ -1,0 +1,216 @@
+//! Files that are read. They are opened only while in use, so a table may have more files than there are handles.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, UNIX_EPOCH};
+
+use skep_types::{Error, Result};
+
+use crate::wire::corrupt;
+
+/// A file that can be opened again and again, even if it has moved since it was listed.
+pub trait Source: Send + Sync {
+    /// For messages, and for the ending that says how the file is compressed.
+    fn path(&self) -> &Path;
+
+    fn open(&self) -> io::Result<File>;
+
+    /// How many bytes count, in a file that is still being added to.
+    fn length(&self) -> Option<u64> {
+        None
+    }
+}
+
+impl Source for PathBuf {
+    fn path(&self) -> &Path {
+        self
+    }
+
+    fn open(&self) -> io::Result<File> {
+        File::open(self)
+    }
+}
+
+/// What changes when a file's content does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Identity {
+    device: u64,
+    inode: u64,
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl Identity {
+    fn new(metadata: &Metadata, length: Option<u64>) -> Self {
+        let modified = if length.is_some() { (0, 0) } else { (metadata.mtime(), metadata.mtime_nsec()) };
+        Self {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            size: metadata.size().min(length.unwrap_or(u64::MAX)),
+            modified,
+        }
+    }
+}
+
+/// One version of a file, with no handle held.
+#[derive(Clone)]
+pub(crate) struct Version {
+    source: Arc<dyn Source>,
+    identity: Identity,
+}
+
+impl Version {
+    pub fn open(&self) -> Result<Arc<OpenFile>> {
+        let file = OpenFile::new(self.source.clone())?;
+        if file.version.identity == self.identity { Ok(file) } else { Err(self.changed()) }
+    }
+
+    fn changed(&self) -> Error {
+        Error::file(self.source.path(), "the file changed while it was being read")
+    }
+}
+
+/// With the time of the last change to the inode, which no program can set back.
+pub(crate) type Key = (Identity, i64, i64);
+
+/// Errors from reading do not name the file: [`OpenFile::name`] adds that, once, on their way out.
+pub(crate) struct OpenFile {
+    pub file: File,
+    pub version: Version,
+    pub key: Key,
+    bytes_read: AtomicU64,
+}
+
+impl OpenFile {
+    pub fn new(source: Arc<dyn Source>) -> Result<Arc<Self>> {
+        let failed = |cause| Error::file(source.path(), cause);
+        let file = source.open().map_err(failed)?;
+        let metadata = file.metadata().map_err(failed)?;
+        let identity = Identity::new(&metadata, source.length());
+        let key = (identity, metadata.ctime(), metadata.ctime_nsec());
+        Ok(Arc::new(Self { file, version: Version { source, identity }, key, bytes_read: AtomicU64::new(0) }))
+    }
+
+    pub fn size(&self) -> u64 {
+        self.version.identity.size
+    }
+
+    pub fn path(&self) -> &Path {
+        self.version.source.path()
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed)
+    }
+
+    /// File times are coarse: only for a file that is not brand new does every change give another key.
+    pub fn is_settled(&self) -> bool {
+        let changed = Duration::new(self.key.1 as u64, self.key.2 as u32);
+        UNIX_EPOCH.elapsed().is_ok_and(|now| now.saturating_sub(changed) > Duration::from_secs(2))
+    }
+
+    /// Puts the file's name on an error. A change to the file is the likelier cause of any.
+    pub fn name(&self, error: Error) -> Error {
+        if let Err(changed) = self.check_unchanged() {
+            return changed;
+        }
+        if error.message().starts_with(&*self.path().to_string_lossy()) {
+            return error;
+        }
+        let named = Error::file(self.path(), error.message());
+        error.help().into_iter().fold(named, Error::with_help)
+    }
+
+    pub fn check_unchanged(&self) -> Result<()> {
+        let metadata = self.file.metadata().map_err(|cause| Error::file(self.path(), cause))?;
+        if Identity::new(&metadata, self.version.source.length()) == self.version.identity {
+            Ok(())
+        } else {
+            Err(self.version.changed())
+        }
+    }
+
+    /// Up to `length` bytes, fewer at the file's end.
+    pub fn read_up_to(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.append(offset, self.size().saturating_sub(offset).min(length as u64) as usize, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Reads exactly `length` bytes onto the end of `out`, without first zeroing their room.
+    pub fn append(&self, mut offset: u64, length: usize, out: &mut Vec<u8>) -> Result<()> {
+        out.try_reserve(length).map_err(|cause| Error::execution(cause.to_string()))?;
+        let end = out.len() + length;
+        while out.len() < end {
+            let room = out.spare_capacity_mut().as_mut_ptr();
+            // SAFETY: the call writes at most `end - out.len()` bytes, for which there is room.
+            let count =
+                unsafe { libc::pread(self.file.as_raw_fd(), room.cast(), end - out.len(), offset as libc::off_t) };
+            match count {
+                0 => return Err(failed_read(io::ErrorKind::UnexpectedEof.into())),
+                // SAFETY: the call filled that many bytes.
+                1.. => unsafe { out.set_len(out.len() + count as usize) },
+                _ if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => continue,
+                _ => return Err(failed_read(io::Error::last_os_error())),
+            }
+            offset += count as u64;
+        }
+        self.bytes_read.fetch_add(length as u64, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The position just after the first match that starts at or after `from`, or else the file's end.
+    /// `find` gives the end of a match within some bytes, and no match is longer than 16.
+    pub fn find_end(&self, mut from: u64, find: impl Fn(&[u8]) -> Option<usize>) -> Result<u64> {
+        let mut step = 4 << 10;
+        while from < self.size() {
+            let bytes = self.read_up_to(from, step + 16)?;
+            if let Some(end) = find(&bytes).filter(|&end| end < step + 16) {
+                return Ok(from + end as u64);
+            }
+            from += step as u64 - 1;
+            step = (step * 4).min(1 << 20);
+        }
+        Ok(self.size())
+    }
+}
+
+pub(crate) fn failed_read(cause: io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::UnexpectedEof => corrupt("it ends too soon"),
+        io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => corrupt(&cause.to_string()),
+        _ => Error::execution(cause.to_string()),
+    }
+}
+
+/// Reads a range of a file from start to end.
+pub(crate) struct Cursor {
+    pub file: Arc<OpenFile>,
+    pub range: Range<u64>,
+}
+
+impl Cursor {
+    pub fn whole(file: &Arc<OpenFile>) -> Self {
+        Self { file: file.clone(), range: 0..file.size() }
+    }
+
+    pub fn left(&self) -> usize {
+        self.range.end.saturating_sub(self.range.start) as usize
+    }
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.left().min(buffer.len());
+        self.file.file.read_exact_at(&mut buffer[..length], self.range.start)?;
+        self.file.bytes_read.fetch_add(length as u64, Ordering::Relaxed);
+        self.range.start += length as u64;
+        Ok(length)
+    }
+}

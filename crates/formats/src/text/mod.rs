@@ -1,0 +1,22 @@
+//! Files of lines, and the SerDes whose records are text.
+
+mod charset;
+mod columns;
+mod fields;
+mod file;
+pub mod json;
+mod lazy;
+pub mod lines;
+mod open_csv;
+mod regex;
+mod search;
+mod timestamps;
+
+pub use charset::{Charset, Transcoded};
+pub use columns::parse_column;
+pub use fields::Delimited;
+pub use file::{Reader, writer};
+pub use json::Json;
+pub use lazy::Lazy;
+pub use open_csv::OpenCsv;
+pub use regex::Pattern;
