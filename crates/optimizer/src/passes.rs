@@ -48,7 +48,6 @@ const METHODS: &[Pass] = &[
     BottomUp(rules![join_keys, drop_projection, merge_projections]),
     TopDown(rules![limit_below_projection, top_n, limit_into_union, limit_below_outer_join]),
     PRUNE,
-    Whole(rule!(narrow_stored_rows)),
 ];
 
 const FOLD: Pass = Whole(rule!(fold_constants));

@@ -1,7 +1,7 @@
 //! What is believed of one column's values.
 
 use skep_plan::{ColumnId, Expr, ExprKind, recurse};
-use skep_types::Value;
+use skep_types::{DataType, Value};
 
 use super::Estimate;
 use crate::ColumnStatistics;
@@ -84,13 +84,20 @@ impl Estimate {
     pub fn spread(&self, expr: &Expr) -> Spread {
         let unknown = Spread::unknown(self.rows.max(1.0));
         recurse(|| match &expr.kind {
+            // Joins make filters only of keys that are held as integers.
+            ExprKind::Column(id) if expr.data_type.integer_range().is_none() => {
+                Spread { reducible: false, ..self.column(*id) }
+            }
             ExprKind::Column(id) => self.column(*id),
+            ExprKind::Cast(operand) if operand.data_type.is_integer() && expr.data_type.is_integer() => {
+                self.spread(operand)
+            }
             ExprKind::Literal(_) => unknown.counted(1.0),
             ExprKind::Case(branches, otherwise) => {
                 let results = branches.iter().map(|(_, then)| self.spread(then));
                 Spread { reducible: false, ..results.fold(self.spread(otherwise), Spread::united) }
             }
-            _ if expr.data_type == skep_types::DataType::Boolean => unknown.counted(2.0),
+            _ if expr.data_type == DataType::Boolean => unknown.counted(2.0),
             _ if !expr.is_deterministic() => unknown,
             _ => {
                 let operands = expr.children().into_iter().filter(|operand| operand.as_literal().is_none());
@@ -107,7 +114,7 @@ impl Estimate {
 fn date_part_values(expr: &Expr, date: Spread) -> Option<f64> {
     let ExprKind::Call(function, arguments) = &expr.kind else { return None };
     Some(match function.name() {
-        "year" if arguments[0].data_type == skep_types::DataType::Date => {
+        "year" if arguments[0].data_type == DataType::Date => {
             date.range.map_or(20.0, |(first, last)| ((last - first) / 365.25).ceil().max(1.0))
         }
         "year" => 20.0,

@@ -1,10 +1,9 @@
-//! No column is read, computed or stored unless something above needs it.
+//! No column is read or computed unless something above needs it.
 
-use skep_plan::{ColumnId, Columns, JoinKind, Plan, recurse};
+use skep_plan::{ColumnId, JoinKind, Plan, recurse};
 use skep_types::Result;
 
 use crate::column_set::ColumnSet;
-use crate::copy::pass_through;
 use crate::properties::matches_at_most_once;
 use crate::rewriter::State;
 
@@ -69,35 +68,4 @@ fn keep_needed<'a, T: 'a>(columns: &mut Vec<ColumnId>, rows: impl Iterator<Item 
         row.retain(|_| ids.next().is_some_and(|id| needed.contains(*id)));
     }
     columns.retain(|id| needed.contains(*id));
-}
-
-/// Puts a projection under each operator that stores its input, if that has columns which only filters and joins
-/// below it needed.
-pub(crate) fn narrow_stored_rows(plan: &mut Plan, state: &mut State) -> Result<()> {
-    narrow(plan, &mut state.output.iter().copied().collect(), &state.columns);
-    Ok(())
-}
-
-fn narrow(plan: &mut Plan, needed: &mut ColumnSet, columns: &Columns) {
-    needed.add_needs(plan);
-    match plan {
-        Plan::Join(join) => keep_only(&mut join.right, needed, columns),
-        Plan::Sort { input, .. } | Plan::Window { input, .. } => keep_only(input, needed, columns),
-        Plan::With { definition, body, .. } => {
-            recurse(|| narrow(body, needed, columns));
-            keep_only(definition, needed, columns);
-            return recurse(|| narrow(definition, needed, columns));
-        }
-        _ => {}
-    }
-    for input in plan.inputs_mut() {
-        recurse(|| narrow(input, needed, columns));
-    }
-}
-
-fn keep_only(plan: &mut Plan, needed: &ColumnSet, columns: &Columns) {
-    let output = plan.output();
-    if !output.iter().all(|id| needed.contains(*id)) {
-        *plan = plan.take().project(pass_through(output.into_iter().filter(|id| needed.contains(*id)), columns));
-    }
 }
