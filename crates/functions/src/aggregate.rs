@@ -1,5 +1,7 @@
 //! Functions of a group of rows. Each module is a section of the reference.
 
+mod collecting;
+mod percentiles;
 mod statistics;
 mod totals;
 
@@ -20,4 +22,12 @@ fn measure(call: &mut Call, at: usize) -> Result<DataType> {
         call.types[at] = DataType::Double;
     }
     call.number(at)
+}
+
+/// An argument that is a size of some kind.
+fn positive_constant(call: &Call, at: usize) -> Result<usize> {
+    const MOST: i128 = 10_000_000;
+    call.require(at, "an integer", DataType::is_integer)?;
+    let size = call.required_constant(at)?.as_int().filter(|size| (1..=MOST).contains(size));
+    Ok(size.ok_or_else(|| call.wrong(&format!("takes from 1 to {MOST} as argument {}", at + 1)))? as usize)
 }

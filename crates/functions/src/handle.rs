@@ -111,6 +111,19 @@ pub fn resolve_aggregate(
     Ok(Resolved { function: AggregateFunction { declared, intrinsic }, argument_types, data_type })
 }
 
+/// Resolves `name(direct...) WITHIN GROUP (ORDER BY key)`. The arguments are the direct ones, then the
+/// key, whether it descends, and whether its NULLs come first.
+pub fn resolve_within_group(
+    name: &str,
+    arguments: &[Argument],
+    environment: &Environment,
+) -> Result<Resolved<AggregateFunction>> {
+    if !matches!(name, "percentile_cont" | "percentile_disc") {
+        return Err(Error::semantic(format!("{name} does not take WITHIN GROUP")).with_code(10421));
+    }
+    resolve_aggregate(name, arguments, environment)
+}
+
 pub fn resolve_table(name: &str, arguments: &[Argument], environment: &Environment) -> Result<ResolvedTable> {
     let declared = Declared(require(name, Kind::Table)?);
     match declared.bind(arguments, None, environment)? {

@@ -20,6 +20,7 @@ mod parameter;
 mod pattern;
 mod routine;
 mod scalar;
+mod table;
 mod value;
 
 pub use call::Argument;
@@ -30,7 +31,7 @@ pub use declaration::{
 pub use environment::Environment;
 pub use handle::{
     Accumulator, AccumulatorFactory, AggregateFunction, AggregateIntrinsic, Intrinsic, Resolved, ResolvedTable,
-    ScalarFunction, TableFunction, resolve_aggregate, resolve_scalar, resolve_table,
+    ScalarFunction, TableFunction, resolve_aggregate, resolve_scalar, resolve_table, resolve_within_group,
 };
 pub use routine::{Entry, Routine, Scratch};
 
@@ -42,5 +43,5 @@ mod prelude {
 
     pub(crate) use crate::Environment;
     pub(crate) use crate::call::{ANY, Bound, Call};
-    pub(crate) use crate::value::{AsText, Date, StringWriter, Timestamp, nullable};
+    pub(crate) use crate::value::{AsText, Date, StringWriter, Strings, Timestamp, nullable};
 }

@@ -17,6 +17,9 @@ pub(crate) struct Date(pub i32);
 #[derive(Clone, Copy)]
 pub(crate) struct Timestamp(pub i128);
 
+/// An array of strings.
+pub(crate) struct Strings<'a>(pub &'a [Datum<'a>]);
+
 pub(crate) trait AsText<'a> {
     /// Only for a datum of a text type.
     fn as_text(self) -> &'a str;
@@ -61,6 +64,11 @@ impl<'a> StringWriter<'a> {
         } else {
             self.push_str(character.encode_utf8(&mut [0; 4]));
         }
+    }
+
+    #[inline]
+    pub fn put_byte(&mut self, byte: u8) {
+        self.0.push(byte);
     }
 
     #[inline]
@@ -127,6 +135,7 @@ outputs! {
     f64 => Datum::float;
     &'a str => Datum::text;
     &'a [u8] => Datum::bytes;
+    Strings<'a> => |strings| Datum::list(strings.0);
     Date => |date| Datum::int(date.0.into());
     Timestamp => |timestamp| Datum::wide(timestamp.0);
 }

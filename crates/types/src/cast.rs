@@ -52,6 +52,7 @@ fn from_text<'a>(datum: Datum<'a>, from: &DataType, to: &DataType, zone: &Zone, 
         DataType::Binary => datum,
         DataType::Boolean => Datum::boolean(!FALSE.iter().any(|word| word.eq_ignore_ascii_case(bytes))),
         DataType::Date => Datum::int(text::parse_date(bytes)?.into()),
+        DataType::Timestamp => Datum::wide(text::parse_timestamp_loosely(bytes)?),
         _ => text::parse(bytes.trim_ascii(), to, zone, arena),
     })
 }

@@ -147,8 +147,6 @@ fn factorial(n: i64) -> Option<i64> {
 /// A random double from 0 up to 1. With a seed, it gives the sequence of Java's `Random`.
 #[scalar(volatile, takes = "[seed]", example = "rand() < 1", example = "round(rand(3), 6) = 0.731057")]
 fn rand(call: &mut Call) -> Result<Bound> {
-    const MULTIPLIER: u64 = 0x5_deec_e66d;
-    const MASK: u64 = (1 << 48) - 1;
     const UNSEEDED: u64 = u64::MAX;
     call.arity(0, 1)?;
     if call.count() == 0 {
@@ -157,12 +155,36 @@ fn rand(call: &mut Call) -> Result<Bound> {
     call.bigint(0)?;
     let shared = AtomicU64::new(UNSEEDED);
     call.lenient(DataType::Double, move |arguments, _| {
-        let step = |state: u64| state.wrapping_mul(MULTIPLIER).wrapping_add(11) & MASK;
-        let seed = arguments[0].non_null().map_or(0, Datum::as_int) as u64;
-        let first = |state| step(if state == UNSEEDED { seed ^ MULTIPLIER } else { state });
-        let high = first(shared.update(Ordering::Relaxed, Ordering::Relaxed, |state| step(first(state))));
-        Ok(Datum::float(((high >> 22 << 27) + (step(high) >> 21)) as f64 / (1u64 << 53) as f64))
+        let seed = arguments[0].non_null().map_or(0, Datum::as_int);
+        let mut drawn = 0.0;
+        shared.update(Ordering::Relaxed, Ordering::Relaxed, |state| {
+            let mut random = if state == UNSEEDED { JavaRandom::new(seed) } else { JavaRandom(state) };
+            drawn = random.next_double();
+            random.0
+        });
+        Ok(Datum::float(drawn))
     })
+}
+
+/// The linear congruential generator that Java specifies.
+#[derive(Clone)]
+pub struct JavaRandom(u64);
+
+impl JavaRandom {
+    const MULTIPLIER: u64 = 0x5_deec_e66d;
+
+    pub fn new(seed: i64) -> Self {
+        Self((seed as u64 ^ Self::MULTIPLIER) % (1 << 48))
+    }
+
+    fn next_bits(&mut self, count: u32) -> u64 {
+        self.0 = self.0.wrapping_mul(Self::MULTIPLIER).wrapping_add(11) % (1 << 48);
+        self.0 >> (48 - count)
+    }
+
+    pub fn next_double(&mut self) -> f64 {
+        ((self.next_bits(26) << 27) + self.next_bits(27)) as f64 / (1u64 << 53) as f64
+    }
 }
 
 /// Which of `count` equal buckets from `start` to `end` the value is in: 0 before them, and `count` + 1 after.

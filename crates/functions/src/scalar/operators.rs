@@ -241,7 +241,7 @@ fn pmod(call: &mut Call) -> Result<Bound> {
             })
         }
         Operands::Decimals(left, right) => {
-            let to = result_type(call, whole_digits(right), left.scale.max(right.scale));
+            let to = result_type(call, whole_digits(left).max(whole_digits(right)), left.scale.max(right.scale));
             decimal_routine(call, to, |left, right, to| match decimal::remainder(left, right, to)? {
                 rest if rest != 0 && (rest ^ right.0) < 0 => decimal::add((rest, to.scale), right, to),
                 rest => Some(rest),

@@ -104,7 +104,7 @@ fn concat_ws(call: &mut Call) -> Result<Bound> {
 }
 
 #[inline]
-pub fn join<'a, 'p>(
+fn join<'a, 'p>(
     parts: impl Iterator<Item = &'p [u8]> + Clone,
     separator: &[u8],
     arena: &'a Arena,

@@ -73,8 +73,7 @@ fn pairs(digits: [u8; 8]) -> Option<[u32; 4]> {
 /// The day of a date or of a whole timestamp, as CAST reads it.
 #[inline]
 pub fn parse_date(text: &[u8]) -> Option<i32> {
-    let text = text.trim_ascii();
-    if text.len() == 10 { parse_date_prefix(text) } else { parse_timestamp(text).map(|nanos| split_day(nanos).0) }
+    parse_date_prefix(text).or_else(|| parse_timestamp_loosely(text).map(|nanos| split_day(nanos).0))
 }
 
 /// The date that the text starts with, whatever follows it.
@@ -112,6 +111,16 @@ fn instant_in(zone: &[u8], local: i128) -> Option<i128> {
 pub fn parse_timestamp(text: &[u8]) -> Option<i128> {
     let (local, zone) = wall_clock(text)?;
     (zone.is_empty() || instant_in(zone, local).is_some()).then_some(local)
+}
+
+/// A timestamp as CAST reads it: a time alone is today's, and a date before anything else is its midnight.
+#[inline]
+pub fn parse_timestamp_loosely(text: &[u8]) -> Option<i128> {
+    parse_timestamp(text).or_else(|| Some(join_day(parse_date_prefix(text)?, 0))).or_else(|| {
+        let mut cursor = Cursor(text.trim_ascii());
+        let time = cursor.time(false).filter(|_| cursor.0.is_empty())?;
+        Some(join_day(split_day(Zone::SYSTEM.to_local(jiff::Timestamp::now().as_nanosecond())).0, time))
+    })
 }
 
 /// An instant, which is read in `zone` unless the text names its own.

@@ -1,0 +1,223 @@
+//! Aggregates that keep or count the values themselves.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+use skep_types::{Field, Value};
+
+use super::downcast;
+use crate::Accumulator;
+use crate::prelude::*;
+
+/// The values that are not NULL, in a `Vec` or an `IndexSet`.
+#[derive(Clone, Default)]
+struct Collected<C>(C);
+
+impl<C> Accumulator for Collected<C>
+where
+    C: Extend<Value> + IntoIterator<Item = Value> + Send + 'static,
+    for<'c> &'c C: IntoIterator<Item = &'c Value, IntoIter: ExactSizeIterator>,
+{
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        self.0.extend(arguments[0].non_null().map(Value::from));
+        Ok(())
+    }
+
+    fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()> {
+        downcast::<Self>(other).map(|other| self.0.extend(other.0))
+    }
+
+    fn finish<'a>(&mut self, arena: &'a Arena) -> Result<Datum<'a>> {
+        let lists = Arena::new();
+        let copies = (&self.0).into_iter().map(|value| value.datum(&lists).copy_into(arena));
+        Ok(Datum::list(arena.alloc_slice_fill_iter(copies)))
+    }
+}
+
+fn collected_type(call: &Call) -> Result<DataType> {
+    call.arity(1, 1)?;
+    call.require(0, "of a type other than a union", |found| !matches!(found, DataType::Union(_)))?;
+    Ok(DataType::array(call.types[0].clone()))
+}
+
+/// An array of the values that are not NULL.
+#[aggregate(takes = "value", example = "collect_list(x) = array(2, 1, 2) FROM (2, NULL, 1, 2)")]
+fn collect_list(call: &mut Call) -> Result<Bound> {
+    call.accumulate(collected_type(call)?, Collected::<Vec<Value>>::default())
+}
+
+/// An array of the distinct values that are not NULL.
+#[aggregate(takes = "value", example = "collect_set(x) = array(2, 1) FROM (2, NULL, 1, 2)")]
+fn collect_set(call: &mut Call) -> Result<Bound> {
+    call.accumulate(collected_type(call)?, Collected::<IndexSet<Value, RandomState>>::default())
+}
+
+/// HyperLogLog, which keeps the hashes themselves while they are few.
+#[derive(Clone, Default)]
+struct DistinctSketch {
+    hashes: foldhash::HashSet<u64>,
+    /// For each bucket, the most leading zeros seen, plus one. Empty while `hashes` is in use.
+    ranks: Vec<u8>,
+}
+
+impl DistinctSketch {
+    const BUCKET_BITS: u32 = 14;
+    const BUCKETS: usize = 1 << Self::BUCKET_BITS;
+
+    fn add(&mut self, hash: u64) {
+        if let Some(rank) = self.ranks.get_mut(hash as usize % Self::BUCKETS) {
+            *rank = (*rank).max(hash.leading_zeros() as u8 + 1);
+        } else if self.hashes.insert(hash) && self.hashes.len() > Self::BUCKETS / 8 {
+            self.use_ranks();
+        }
+    }
+
+    fn use_ranks(&mut self) {
+        self.ranks.resize(Self::BUCKETS, 0);
+        std::mem::take(&mut self.hashes).into_iter().for_each(|hash| self.add(hash));
+    }
+}
+
+impl Accumulator for DistinctSketch {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        if let Some(value) = arguments[0].non_null() {
+            self.add(foldhash::quality::FixedState::default().hash_one(value));
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()> {
+        let other = downcast::<Self>(other)?;
+        if !other.ranks.is_empty() {
+            self.use_ranks();
+        }
+        self.ranks.iter_mut().zip(other.ranks).for_each(|(own, other)| *own = other.max(*own));
+        other.hashes.into_iter().for_each(|hash| self.add(hash));
+        Ok(())
+    }
+
+    fn finish<'a>(&mut self, _: &'a Arena) -> Result<Datum<'a>> {
+        if self.ranks.is_empty() {
+            return Ok(Datum::int(self.hashes.len() as i64));
+        }
+        let (buckets, empty) = (Self::BUCKETS as f64, self.ranks.iter().filter(|&&rank| rank == 0).count() as f64);
+        let estimate =
+            0.7213 * buckets * buckets / self.ranks.iter().map(|&rank| (-f64::from(rank)).exp2()).sum::<f64>();
+        let is_sparse = estimate < 3.0 * buckets && empty > 0.0;
+        Ok(Datum::int(if is_sparse { buckets * (buckets / empty).ln() } else { estimate }.round() as i64))
+    }
+}
+
+/// The number of distinct values: exact up to 2,048, and an estimate by HyperLogLog beyond.
+#[aggregate(takes = "value", example = "approx_distinct(x) = 2 FROM (2, 1, 2)")]
+fn approx_distinct(call: &mut Call) -> Result<Bound> {
+    call.arity(1, 1)?;
+    call.primitive(0)?;
+    call.accumulate(DataType::BigInt, DistinctSketch::default())
+}
+
+/// Counts the words that fill the gaps wherever a sentence fits a context.
+#[derive(Clone)]
+struct Ngrams {
+    context: Vec<Option<String>>,
+    wanted: usize,
+    /// How many of the most frequent are kept when the rest are dropped.
+    kept: usize,
+    counts: IndexMap<Vec<String>, f64, RandomState>,
+}
+
+impl Ngrams {
+    fn count(&mut self, words: &[Datum]) {
+        for window in words.windows(self.context.len()) {
+            let pairs = self.context.iter().zip(window);
+            if pairs
+                .clone()
+                .all(|(wanted, word)| !word.is_null() && wanted.as_ref().is_none_or(|it| it == word.as_text()))
+            {
+                let gram = pairs.filter(|(wanted, _)| wanted.is_none()).map(|(_, word)| word.as_text().to_owned());
+                *self.counts.entry(gram.collect()).or_default() += 1.0;
+            }
+        }
+    }
+
+    fn sort(&mut self) {
+        self.counts
+            .sort_by(|gram, count, other, other_count| other_count.total_cmp(count).then_with(|| gram.cmp(other)));
+    }
+
+    fn trim(&mut self) {
+        if self.counts.len() / 2 > self.kept {
+            self.sort();
+            self.counts.truncate(self.kept);
+        }
+    }
+}
+
+impl Accumulator for Ngrams {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        let items = arguments[0].as_list();
+        if items.iter().any(|item| item.is_list()) {
+            items.iter().for_each(|sentence| self.count(sentence.as_list()));
+        } else {
+            self.count(items);
+        }
+        self.trim();
+        Ok(())
+    }
+
+    fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()> {
+        for (gram, count) in downcast::<Self>(other)?.counts {
+            *self.counts.entry(gram).or_default() += count;
+        }
+        self.trim();
+        Ok(())
+    }
+
+    fn finish<'a>(&mut self, arena: &'a Arena) -> Result<Datum<'a>> {
+        self.sort();
+        let top = self.counts.iter().take(self.wanted).map(|(gram, &count)| {
+            let words = arena.alloc_slice_fill_iter(gram.iter().map(|word| Datum::text(arena.alloc_str(word))));
+            Datum::list(arena.alloc([Datum::list(words), Datum::float(count)]))
+        });
+        nullable((!self.counts.is_empty()).then(|| Datum::list(arena.alloc_slice_fill_iter(top))))
+    }
+}
+
+fn bind_ngrams(call: &mut Call, context: Vec<Option<String>>) -> Result<Bound> {
+    call.require(0, "an array of strings, or of arrays of strings", |found| match found {
+        DataType::Array(inner) => inner.is_text() || matches!(&**inner, DataType::Array(word) if word.is_text()),
+        _ => false,
+    })?;
+    let wanted = super::positive_constant(call, 2)?;
+    let precision = if call.count() == 4 { super::positive_constant(call, 3)? } else { 1 };
+    let fields = [Field::new("ngram", DataType::array(DataType::String)), Field::new("estfrequency", DataType::Double)];
+    let empty = Ngrams { context, wanted, kept: (wanted * precision).max(1000), counts: IndexMap::default() };
+    call.accumulate(DataType::array(DataType::Struct(fields.into())), empty)
+}
+
+/// The `k` most frequent runs of `n` words, with their estimated counts.
+#[aggregate(
+    takes = "sentences, n, k[, precision]",
+    example = "ngrams(sentences(x), 2, 1)[0].ngram = array('b', 'c') FROM ('a b c', 'b c d')"
+)]
+fn ngrams(call: &mut Call) -> Result<Bound> {
+    call.arity(3, 4)?;
+    let length = super::positive_constant(call, 1)?;
+    bind_ngrams(call, vec![None; length])
+}
+
+/// The `k` most frequent ways in which words fill the NULLs of a context.
+#[aggregate(
+    takes = "sentences, context, k[, precision]",
+    example = "context_ngrams(sentences(x), array('b', NULL), 1)[0].estfrequency = 2 FROM ('a b c', 'b c d')"
+)]
+fn context_ngrams(call: &mut Call) -> Result<Bound> {
+    call.arity(3, 4)?;
+    match call.required_constant(1)? {
+        Value::List(words) if call.element(1)?.is_text() && words.iter().any(Value::is_null) => {
+            bind_ngrams(call, words.iter().map(|word| word.as_text().map(str::to_owned)).collect())
+        }
+        _ => Err(call.wrong_type(1, "an array of strings with a NULL in it")),
+    }
+}

@@ -1,0 +1,282 @@
+//! Regular expressions in Java's syntax.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::like::find;
+use crate::parameter::Digest;
+use crate::prelude::*;
+
+/// The cheapest engine that can run the pattern.
+pub enum Regex {
+    Literal(String),
+    /// An automaton, with the number by which threads know their copies of it.
+    Linear(regex::Regex, u64),
+    /// For look-around, back references and possessive repeats.
+    Backtracking(fancy_regex::Regex),
+}
+
+/// Gives a match's group by its number.
+pub type Groups<'m> = &'m dyn Fn(usize) -> Option<Range<usize>>;
+
+thread_local! {
+    /// This thread's copies of the latest automata, so that a search neither locks nor allocates.
+    static COPIES: RefCell<Vec<(u64, regex::Regex, regex::CaptureLocations)>> = const { RefCell::new(Vec::new()) };
+}
+
+fn with_copy<R>(
+    shared: &regex::Regex,
+    id: u64,
+    run: impl FnOnce(&regex::Regex, &mut regex::CaptureLocations) -> R,
+) -> R {
+    const KEPT: usize = 32;
+    COPIES.with_borrow_mut(|copies| {
+        let at = copies.iter().rposition(|copy| copy.0 == id).unwrap_or_else(|| {
+            copies.drain(..copies.len().saturating_sub(KEPT - 1));
+            copies.push((id, shared.clone(), shared.capture_locations()));
+            copies.len() - 1
+        });
+        let (_, regex, locations) = &mut copies[at];
+        run(regex, locations)
+    })
+}
+
+impl Digest for Regex {
+    fn digest(pattern: &str, _: &Environment) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        if let Some(literal) = as_literal(pattern) {
+            return Ok(Self::Literal(literal));
+        }
+        let (translated, is_possessive) = translate(pattern);
+        // A word boundary that knows only ASCII keeps the automaton on its fast path.
+        match regex::RegexBuilder::new(&translated.replace(BOUNDARY, r"(?-u:\b)")).crlf(true).build() {
+            Ok(linear) if !is_possessive => Ok(Self::Linear(linear, NEXT_ID.fetch_add(1, Ordering::Relaxed))),
+            _ => fancy_regex::Regex::new(&translated)
+                .map(Self::Backtracking)
+                .map_err(|cause| Error::execution(format!("'{pattern}' is not a regular expression: {cause}"))),
+        }
+    }
+}
+
+fn gave_up(cause: fancy_regex::Error) -> Error {
+    Error::execution(format!("a regular expression could not be run: {cause}"))
+}
+
+impl Regex {
+    #[inline]
+    pub fn is_match(&self, text: &str) -> Result<bool> {
+        match self {
+            Self::Literal(literal) => Ok(find(text.as_bytes(), literal.as_bytes()).is_some()),
+            Self::Linear(shared, id) => Ok(with_copy(shared, *id, |regex, _| regex.is_match(text))),
+            Self::Backtracking(regex) => regex.is_match(text).map_err(gave_up),
+        }
+    }
+
+    /// How many groups there are, with the whole match as group 0.
+    pub fn group_count(&self) -> usize {
+        match self {
+            Self::Literal(_) => 1,
+            Self::Linear(regex, _) => regex.captures_len(),
+            Self::Backtracking(regex) => regex.captures_len(),
+        }
+    }
+
+    pub fn group_named(&self, name: &str) -> Option<usize> {
+        match self {
+            Self::Literal(_) => None,
+            Self::Linear(regex, _) => regex.capture_names().position(|own| own == Some(name)),
+            Self::Backtracking(regex) => regex.capture_names().position(|own| own == Some(name)),
+        }
+    }
+
+    /// Shows each match in turn to `visit`, while it returns true. Groups cost time, and are there only if wanted.
+    #[inline]
+    pub fn scan(
+        &self,
+        text: &str,
+        wants_groups: bool,
+        mut visit: impl FnMut(Range<usize>, Groups) -> Result<bool>,
+    ) -> Result<()> {
+        let mut next = Some(0);
+        while let Some(start) = next.take() {
+            let mut show = |groups: Groups| {
+                let Some(whole) = groups(0) else { return Ok(()) };
+                let skip =
+                    if whole.is_empty() { text[whole.end..].chars().next().map(char::len_utf8) } else { Some(0) };
+                if visit(whole.clone(), groups)? {
+                    next = skip.map(|skip| whole.end + skip);
+                }
+                Ok::<_, Error>(())
+            };
+            match self {
+                Self::Literal(literal) => {
+                    let found = find(&text.as_bytes()[start..], literal.as_bytes());
+                    show(&|_| found.map(|at| start + at..start + at + literal.len()))?;
+                }
+                Self::Linear(shared, id) => with_copy(shared, *id, |regex, locations| {
+                    if !wants_groups {
+                        let found = regex.find_at(text, start);
+                        return show(&|_| found.map(|found| found.range()));
+                    }
+                    let found = regex.captures_read_at(locations, text, start);
+                    show(&|group| found.and(locations.get(group)).map(|(start, end)| start..end))
+                })?,
+                Self::Backtracking(regex) => {
+                    let found = regex.captures_from_pos(text, start).map_err(gave_up)?;
+                    show(&|group| Some(found.as_ref()?.get(group)?.range()))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the pieces between matches to `pieces`, making at most `most`. As in Java, an empty match at the
+    /// start splits nothing off.
+    #[inline]
+    pub fn split<'a>(&self, text: &'a str, most: usize, pieces: &mut ArenaVec<Datum<'a>>) -> Result<()> {
+        let (mut start, mut count) = (0, 1);
+        self.scan(text, false, |found, _| {
+            if found.end > 0 {
+                pieces.push(Datum::text(&text[start..found.start]));
+                (start, count) = (found.end, count + 1);
+            }
+            Ok(count < most)
+        })?;
+        pieces.push(Datum::text(&text[start..]));
+        Ok(())
+    }
+}
+
+/// The one text that the pattern matches, if it has no operators.
+fn as_literal(pattern: &str) -> Option<String> {
+    let mut characters = pattern.chars();
+    std::iter::from_fn(|| {
+        Some(match characters.next()? {
+            '\\' => characters.next().filter(|escaped| !escaped.is_ascii_alphanumeric()),
+            '.' | '*' | '+' | '?' | '(' | ')' | '[' | '{' | '|' | '^' | '$' => None,
+            plain => Some(plain),
+        })
+    })
+    .collect()
+}
+
+const BOUNDARY: &str = r"\b";
+
+/// Rewrites Java's syntax as Rust's, and tells whether it has a possessive repeat.
+fn translate(pattern: &str) -> (String, bool) {
+    let (mut out, mut rest) = (String::new(), pattern);
+    let (mut class_depth, mut is_possessive) = (0usize, false);
+    let (mut after_repeat, mut after_set) = (false, false);
+    while let Some(character) = rest.chars().next() {
+        rest = &rest[character.len_utf8()..];
+        let (repeats, follows_set) = (std::mem::take(&mut after_repeat), std::mem::take(&mut after_set));
+        match character {
+            '\\' => {
+                rest = translate_escape(rest, &mut out);
+                after_set = out.ends_with(']');
+            }
+            '[' => {
+                class_depth += 1;
+                out.push('[');
+                // A bracket that comes first is a member.
+                if let Some((opening, after)) = ["]", "^]"].iter().find_map(|it| Some((it, rest.strip_prefix(it)?))) {
+                    out += &opening.replace(']', r"\]");
+                    rest = after;
+                }
+            }
+            ']' if class_depth > 0 => {
+                class_depth -= 1;
+                out.push(']');
+            }
+            ':' | '~' if class_depth > 0 => push_literal(character, &mut out),
+            '-' if class_depth > 0 && (follows_set || out.ends_with('-')) => push_literal('-', &mut out),
+            '*' | '+' | '?' | '}' if class_depth == 0 => {
+                is_possessive |= repeats && character == '+';
+                after_repeat = true;
+                out.push(character);
+            }
+            _ => out.push(character),
+        }
+    }
+    (out, is_possessive)
+}
+
+fn push_literal(character: char, out: &mut String) {
+    *out += &format!(r"\x{{{:x}}}", u32::from(character));
+}
+
+/// Translates the escape that `rest` starts with, and gives what follows it.
+fn translate_escape<'p>(rest: &'p str, out: &mut String) -> &'p str {
+    let Some(letter) = rest.chars().next() else {
+        out.push('\\');
+        return rest;
+    };
+    let rest = &rest[letter.len_utf8()..];
+    let mut set = |members: &str| *out += &format!("[{}{members}]", if letter.is_uppercase() { "^" } else { "" });
+    match letter {
+        'd' | 'D' => set("0-9"),
+        'w' | 'W' => set("0-9A-Za-z_"),
+        's' | 'S' => set(r"\x20\t-\r"),
+        'h' | 'H' => set(r"\t\p{Zs}"),
+        'v' | 'V' => set(r"\n-\r\x{85}\x{2028}\x{2029}"),
+        'p' | 'P' if rest.starts_with('{') => {
+            let (name, after) = rest[1..].split_once('}').unwrap_or((rest, ""));
+            set(&property(name));
+            return after;
+        }
+        'Q' => {
+            let (quoted, after) = rest.split_once(r"\E").unwrap_or((rest, ""));
+            quoted.chars().for_each(|character| push_literal(character, out));
+            return after;
+        }
+        '0' => {
+            let length = rest.bytes().take(3).take_while(|digit| (b'0'..=b'7').contains(digit)).count();
+            push_literal(u32::from_str_radix(&rest[..length], 8).ok().and_then(char::from_u32).unwrap_or('\0'), out);
+            return &rest[length..];
+        }
+        'c' if rest.starts_with(|next: char| next.is_ascii()) => {
+            push_literal(char::from(rest.as_bytes()[0] ^ 64), out);
+            return &rest[1..];
+        }
+        'e' => push_literal('\x1b', out),
+        'R' => *out += r"(?:\r\n|[\n-\r\x{85}\x{2028}\x{2029}])",
+        'Z' => *out += r"(?=\r?\n?\z)",
+        _ if letter.is_ascii_alphanumeric() => out.extend(['\\', letter]),
+        _ => push_literal(letter, out),
+    }
+    rest
+}
+
+/// The members of `\p{name}`.
+fn property(name: &str) -> String {
+    match name {
+        "Lower" | "Upper" | "ASCII" | "Alpha" | "Digit" | "Alnum" | "Punct" | "Graph" | "Print" | "Blank" | "Cntrl"
+        | "XDigit" | "Space" => format!("[:{}:]", name.to_lowercase()),
+        _ => format!(r"\p{{{}}}", ["Is", "In", "java"].iter().find_map(|it| name.strip_prefix(it)).unwrap_or(name)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_javas_syntax() {
+        let cases = [
+            (r"^\d$", "٣", false),
+            (r"^[\w-.]+$", "a-b.c", true),
+            (r"\Qa.b\E\<", "a.b<", true),
+            (r"^\p{Alpha}\P{Alpha}$", "aé", true),
+            (r"^[[:a]]$", ":", true),
+            (r"^[^]]\011$", "a\t", true),
+            (r"a++a", "aaa", false),
+            (r"(?<=\b(a))\1", "aa", true),
+            (r"\\b", r"\b", true),
+        ];
+        for (pattern, text, expected) in cases {
+            let regex = Regex::digest(pattern, &Environment::default()).unwrap();
+            assert_eq!(regex.is_match(text).unwrap(), expected, "{pattern}");
+        }
+    }
+}
