@@ -25,4 +25,4 @@ pub use analyzer::{Analyzed, Analyzer, Standalone, ViewQuery};
 pub use catalog::{Catalog, SystemRows};
 pub use expr::Macro;
 pub use strict::check_strict_plan;
-pub use write::{TableTarget, Write};
+pub use write::{RowChanges, TableTarget, Write};

@@ -79,7 +79,7 @@ fn describe(file: &Tail) -> Result<Vec<String>> {
     for stripe in 0..file.footer.stripes.len() {
         describe_stripe(file, stripe, &mut lines)?;
     }
-    lines.push(format!("\nFile length: {} bytes", file.length));
+    lines.push(format!("\nFile length: {} bytes", file.source.length));
     lines.extend((!file.footer.metadata.is_empty()).then(|| "\nUser Metadata:".into()));
     for item in &file.footer.metadata {
         lines.push(format!("  {}={}", item.name(), String::from_utf8_lossy(item.value())));

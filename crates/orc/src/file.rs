@@ -1,7 +1,8 @@
 //! Opens a file and reads its tail.
 
 use std::fs::File;
-use std::io::Read;
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -14,10 +15,13 @@ use crate::messages::{Footer, Metadata, PostScript, StripeFooter};
 use crate::read::Stream;
 use crate::{Codec, EventColumn, MAGIC, corrupt, schema};
 
-/// Reading is cheaper than mapping below this length.
-const MIN_MAPPED_LENGTH: u64 = 64 << 10;
+/// This much of a file's end is read at once, which for most files covers the tail and for small ones all.
+const END_LENGTH: u64 = 32 << 10;
 
-/// An open file. It is cheap to clone, and holds no file descriptor.
+/// Fills a buffer with the file's bytes from an offset.
+pub type ReadAt = Arc<dyn Fn(u64, &mut [u8]) -> io::Result<()> + Send + Sync>;
+
+/// An open file. It is cheap to clone.
 #[derive(Clone)]
 pub struct OrcFile(pub(crate) Arc<Tail>);
 
@@ -31,8 +35,7 @@ pub struct Stripe {
 #[derive(Clone)]
 pub(crate) struct Tail {
     pub path: PathBuf,
-    pub length: usize,
-    pub bytes: Bytes,
+    pub source: Source,
     pub postscript: PostScript,
     pub footer: Footer,
     pub codec: Codec,
@@ -45,19 +48,38 @@ pub(crate) struct Tail {
     /// The struct that holds the fields.
     pub parent: Option<usize>,
     stripes: Vec<Stripe>,
-    metadata_bytes: Bytes,
+    metadata_offset: u64,
     metadata: OnceLock<Result<Metadata>>,
 }
 
 impl OrcFile {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::from_bytes(path, load(path).map_err(|cause| Error::file(path, cause))?)
+        let failed = |cause| Error::file(path, cause);
+        let file = File::open(path).map_err(failed)?;
+        let length = file.metadata().map_err(failed)?.len();
+        Self::from_file(path, file, length)
+    }
+
+    /// Reads the first `length` bytes as the whole file.
+    pub fn from_file(path: &Path, file: File, length: u64) -> Result<Self> {
+        Self::from_reader(path, length, Arc::new(move |offset, buffer| file.read_exact_at(buffer, offset)))
+    }
+
+    pub fn from_bytes(path: &Path, bytes: Bytes) -> Result<Self> {
+        let read_at: ReadAt = Arc::new(|_, _| Err(io::ErrorKind::UnexpectedEof.into()));
+        Self::new(path, Ok(Source { length: bytes.len() as u64, end: bytes, read_at }))
     }
 
     /// `path` names the file in errors. No bytes at all are a file of no rows, as in Hive.
-    pub fn from_bytes(path: &Path, bytes: Bytes) -> Result<Self> {
-        let tail = Tail::read(path, bytes).map_err(|cause| Error::file(path, cause.message()))?;
-        Ok(Self(Arc::new(tail)))
+    pub fn from_reader(path: &Path, length: u64, read_at: ReadAt) -> Result<Self> {
+        let source = Source { length, end: Bytes::new(), read_at };
+        let end = source.read(length.saturating_sub(END_LENGTH), length.min(END_LENGTH));
+        Self::new(path, end.map(|end| Source { end, ..source }))
+    }
+
+    fn new(path: &Path, source: Result<Source>) -> Result<Self> {
+        let tail = source.and_then(|source| Tail::read(path, source));
+        Ok(Self(Arc::new(tail.map_err(|cause| Error::file(path, cause.message()))?)))
     }
 
     /// The columns. Those of a transactional file are the ones inside its `row`.
@@ -94,43 +116,57 @@ impl OrcFile {
     }
 }
 
-fn load(path: &Path) -> std::io::Result<Bytes> {
-    let mut file = File::open(path)?;
-    if file.metadata()?.len() < MIN_MAPPED_LENGTH {
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
-        return Ok(bytes.into());
-    }
-    // SAFETY: a table's data files are replaced, never changed in place.
-    Ok(Bytes::from_owner(unsafe { memmap2::Mmap::map(&file)? }))
+#[derive(Clone)]
+pub(crate) struct Source {
+    pub length: u64,
+    end: Bytes,
+    read_at: ReadAt,
 }
 
-/// Cuts `length` bytes off the end.
-fn split_tail(bytes: &mut Bytes, length: u64) -> Result<Bytes> {
-    let start = (bytes.len() as u64).checked_sub(length).ok_or_else(|| corrupt("its tail is cut short"))?;
-    Ok(bytes.split_off(start as usize))
-}
-
-fn read_postscript(bytes: &mut Bytes) -> Result<PostScript> {
-    let starts_right = bytes.starts_with(MAGIC);
-    let length = split_tail(bytes, 1)?[0];
-    let postscript = split_tail(bytes, length.into()).ok().and_then(|bytes| PostScript::decode(bytes).ok());
-    // Hive 0.11 wrote the magic at the start alone.
-    let is_orc =
-        |postscript: &PostScript| postscript.magic.as_ref().map_or(starts_right, |magic| magic.as_bytes() == MAGIC);
-    postscript.filter(|postscript| is_orc(postscript) && postscript.footer_length() > 0).ok_or_else(|| {
-        match starts_right {
-            true => corrupt("it has no postscript, so it may be cut short"),
-            false => Error::execution("not an ORC file"),
+impl Source {
+    /// The bytes must lie within the file.
+    fn read(&self, offset: u64, length: u64) -> Result<Bytes> {
+        if let Some(within) = offset.checked_sub(self.length - self.end.len() as u64) {
+            return Ok(self.end.slice(within as usize..(within + length) as usize));
         }
-    })
+        let mut bytes = vec![0; length as usize];
+        if length > 0 {
+            (self.read_at)(offset, &mut bytes).map_err(|cause| Error::execution(cause.to_string()))?;
+        }
+        Ok(bytes.into())
+    }
+
+    /// Reads what comes just before `end`, and moves `end` back over it.
+    fn read_back(&self, end: &mut u64, length: u64) -> Result<Bytes> {
+        self.read(step_back(end, length)?, length)
+    }
+
+    fn postscript(&self, end: &mut u64) -> Result<PostScript> {
+        let length = self.read_back(end, 1)?[0];
+        let postscript = self.read_back(end, length.into()).ok().and_then(|bytes| PostScript::decode(bytes).ok());
+        let starts_right = || self.read(0, self.length.min(MAGIC.len() as u64)).is_ok_and(|start| start == MAGIC[..]);
+        // Hive 0.11 wrote the magic at the start alone.
+        let is_orc = |postscript: &PostScript| {
+            postscript.magic.as_ref().map_or_else(starts_right, |magic| magic.as_bytes() == MAGIC)
+        };
+        postscript.filter(|postscript| is_orc(postscript) && postscript.footer_length() > 0).ok_or_else(|| {
+            match starts_right() {
+                true => corrupt("it has no postscript, so it may be cut short"),
+                false => Error::execution("not an ORC file"),
+            }
+        })
+    }
+}
+
+fn step_back(end: &mut u64, length: u64) -> Result<u64> {
+    *end = end.checked_sub(length).ok_or_else(|| corrupt("its tail is cut short"))?;
+    Ok(*end)
 }
 
 impl Tail {
-    fn read(path: &Path, mut bytes: Bytes) -> Result<Self> {
-        let length = bytes.len();
-        let is_empty = length == 0;
-        let postscript = if is_empty { PostScript::default() } else { read_postscript(&mut bytes)? };
+    fn read(path: &Path, source: Source) -> Result<Self> {
+        let (mut end, is_empty) = (source.length, source.length == 0);
+        let postscript = if is_empty { PostScript::default() } else { source.postscript(&mut end)? };
         if postscript.version.first().is_some_and(|&major| major > 0) {
             return Err(Error::execution(format!("ORC version {:?} is not supported", postscript.version)));
         }
@@ -140,10 +176,10 @@ impl Tail {
         let block_size =
             postscript.block_size.map_or(DEFAULT_BLOCK_SIZE, |size| (size as usize).min(MAX_BLOCK_SIZE + 1));
         let footer: Footer =
-            Stream::new(split_tail(&mut bytes, postscript.footer_length())?, codec, block_size).message()?;
-        let metadata_bytes = split_tail(&mut bytes, postscript.metadata_length())?;
+            Stream::new(source.read_back(&mut end, postscript.footer_length())?, codec, block_size).message()?;
+        let metadata_offset = step_back(&mut end, postscript.metadata_length())?;
         let root = if is_empty { DataType::Struct([].into()) } else { schema::decode(&footer.types)? };
-        let stripes = list_stripes(&footer, bytes.len() as u64)?;
+        let stripes = list_stripes(&footer, end)?;
 
         let children = |column: usize| footer.types.iter().skip(column).take(1).flat_map(|node| &node.children);
         let top_level: Vec<_> = children(0).map(|&child| child as usize).collect();
@@ -160,8 +196,7 @@ impl Tail {
         let (path, types, metadata) = (path.into(), schema::column_types(&root), OnceLock::new());
         Ok(Self {
             path,
-            length,
-            bytes,
+            source,
             postscript,
             footer,
             codec,
@@ -171,24 +206,24 @@ impl Tail {
             columns,
             parent,
             stripes,
-            metadata_bytes,
+            metadata_offset,
             metadata,
         })
     }
 
-    pub fn stream(&self, bytes: Bytes) -> Stream {
-        Stream::new(bytes, self.codec, self.block_size)
+    pub fn stream(&self, offset: u64, length: u64) -> Result<Stream> {
+        Ok(Stream::new(self.source.read(offset, length)?, self.codec, self.block_size))
     }
 
     pub fn stripe_footer(&self, stripe: usize) -> Result<StripeFooter> {
         let stripe = &self.footer.stripes[stripe];
-        let start = (stripe.offset() + stripe.index_length() + stripe.data_length()) as usize;
-        self.stream(self.bytes.slice(start..start + stripe.footer_length() as usize)).message()
+        self.stream(stripe.offset() + stripe.index_length() + stripe.data_length(), stripe.footer_length())?.message()
     }
 
     /// The statistics of each stripe, which Hive 0.11 did not write.
     pub fn metadata(&self) -> Result<&Metadata> {
-        self.metadata.get_or_init(|| self.stream(self.metadata_bytes.clone()).message()).as_ref().map_err(Error::clone)
+        let read = || self.stream(self.metadata_offset, self.postscript.metadata_length())?.message();
+        self.metadata.get_or_init(read).as_ref().map_err(Error::clone)
     }
 
     pub fn locate(&self, cause: Error) -> Error {

@@ -19,7 +19,7 @@ mod write;
 
 pub use compression::Codec;
 pub use dump::{dump_metadata, dump_rows};
-pub use file::{OrcFile, Stripe};
+pub use file::{OrcFile, ReadAt, Stripe};
 pub use read::{Bounds, ReadOptions, Rows, Statistics, StripeReader};
 pub use schema::EventColumn;
 pub use write::{WriteOptions, Writer};

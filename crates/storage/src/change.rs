@@ -4,9 +4,11 @@ use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use skep_catalog::{Catalog, Change as CatalogChange};
 use skep_types::{Error, Result};
 
+use crate::acid::Writes;
 use crate::guard::check_deletable;
 use crate::journal::{self, Lock, exists};
 use crate::planner::{self, Request};
@@ -24,16 +26,37 @@ pub struct Change {
     names_used: usize,
     staged: Vec<PathBuf>,
     requests: Vec<Request>,
+    pub(crate) writes: Writes,
 }
 
 impl Change {
     pub(crate) fn new(storage: Storage) -> Self {
         let id = uuid::Uuid::new_v4().simple().to_string();
-        Self { storage, id, scratch: Vec::new(), owner: None, names_used: 0, staged: Vec::new(), requests: Vec::new() }
+        Self {
+            storage,
+            id,
+            writes: Writes::default(),
+            scratch: Vec::new(),
+            owner: None,
+            names_used: 0,
+            staged: Vec::new(),
+            requests: Vec::new(),
+        }
     }
 
     pub fn storage(&self) -> &Storage {
         &self.storage
+    }
+
+    /// By the folder that they are for, the names of the new files and where each waits.
+    pub(crate) fn staged_files(&self) -> HashMap<&Path, Vec<(&str, &Path)>> {
+        let mut files: HashMap<_, Vec<_>> = HashMap::default();
+        for request in &self.requests {
+            if let Request::Add { from, folder, name, staged: true } = request {
+                files.entry(folder.as_path()).or_default().push((name.as_str(), from.as_path()));
+            }
+        }
+        files
     }
 
     /// Does nothing if the folder is there.
@@ -125,7 +148,7 @@ impl Change {
         if self.requests.is_empty() {
             catalog.commit(changes)
         } else if changes.iter().all(CatalogChange::is_temporary) {
-            self.finish(false, |_| catalog.commit(changes))
+            self.finish(false, |_, _| catalog.commit(changes))
         } else {
             self.transact(|catalog| catalog.commit(changes))
         }
@@ -134,30 +157,38 @@ impl Change {
     /// As `commit`, with a [catalog transaction](Catalog::transact) that runs once the files are in place.
     pub fn transact<T>(self, work: impl FnOnce(&Catalog) -> Result<T>) -> Result<T> {
         let catalog = self.storage.catalog().clone();
-        self.finish(true, |id| {
-            catalog.transact(|inside| inside.commit([journal::mark(id)]).and_then(|()| work(inside)))
+        self.finish(true, |id, writes| {
+            catalog.transact(|inside| {
+                inside.commit([journal::mark(id)])?;
+                let done = work(inside)?;
+                writes.record(inside).map(|()| done)
+            })
         })
     }
 
     /// As `transact`, for work on nothing but temporary tables, which no other process will look for.
     pub fn transact_temporary<T>(self, work: impl FnOnce(&Catalog) -> Result<T>) -> Result<T> {
         let catalog = self.storage.catalog().clone();
-        self.finish(false, |_| work(&catalog))
+        self.finish(false, |_, writes| work(&catalog).and_then(|done| writes.record(&catalog).map(|()| done)))
     }
 
     /// A `marked` change is committed by the catalog's write, and any other by the erasing of its intent.
-    fn finish<T>(mut self, marked: bool, write_catalog: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    fn finish<T>(mut self, marked: bool, write_catalog: impl FnOnce(&str, &Writes) -> Result<T>) -> Result<T> {
         let storage = self.storage.clone();
         storage.disk().sync(&self.staged)?;
         self.create_work_folder()?;
         let lock = Lock::exclusive(&storage)?;
+        self.writes.check()?;
         let intent = planner::plan(&self.id, &self.requests, storage.root())?;
         if intent.steps.is_empty() {
-            return write_catalog(&self.id);
+            return write_catalog(&self.id, &self.writes);
         }
         // From here on the work folder may hold a table's files, so only a sweep may delete it.
         let owner = self.owner.take();
-        let outcome = lock.record(&intent).and_then(|()| intent.apply(&storage)).and_then(|()| write_catalog(&self.id));
+        let outcome = lock
+            .record(&intent)
+            .and_then(|()| intent.apply(&storage))
+            .and_then(|()| write_catalog(&self.id, &self.writes));
         let outcome = if marked { outcome } else { outcome.and_then(|done| lock.clear().map(|()| done)) };
         // Whatever cannot be tidied now is left for the next process that takes the lock.
         let settled = match &outcome {

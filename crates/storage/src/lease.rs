@@ -80,6 +80,10 @@ impl Source for Leased {
     fn open(&self) -> io::Result<File> {
         self.lease.open(&self.file)
     }
+
+    fn length(&self) -> Option<u64> {
+        self.file.is_growing.then_some(self.file.size)
+    }
 }
 
 fn work_folders(storage: &Storage) -> impl Iterator<Item = PathBuf> {

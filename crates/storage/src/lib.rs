@@ -3,6 +3,8 @@
 //! A reader lists files under a [`Lease`], which keeps them readable whatever writers do. A writer
 //! collects its work in a [`Change`], which takes effect together with a catalog write or not at all.
 
+pub mod acid;
+mod bucketing;
 mod cache;
 mod change;
 mod disk;

@@ -17,6 +17,8 @@ pub struct DataFile {
     pub size: u64,
     /// In nanoseconds since the Unix epoch.
     pub modified: i128,
+    /// The file is still being streamed to, and only its first `size` bytes count.
+    pub(crate) is_growing: bool,
     inode: u64,
     changed: i128,
 }
@@ -32,6 +34,7 @@ impl DataFile {
             path,
             size: metadata.len(),
             modified: nanos(metadata.mtime(), metadata.mtime_nsec()),
+            is_growing: false,
             inode: metadata.ino(),
             changed: nanos(metadata.ctime(), metadata.ctime_nsec()),
         }
@@ -39,6 +42,11 @@ impl DataFile {
 
     pub fn name(&self) -> &str {
         self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
+    /// What a rename leaves as it is, and a write does not.
+    pub(crate) fn content_stamp(&self) -> (u64, u64, i128) {
+        (self.inode, self.size, self.modified)
     }
 
     /// Whether `opened` is this file, which may have been renamed.

@@ -60,41 +60,45 @@ impl ColumnReader {
         let (encoding, dictionary_size) = stripe.encoding(column)?;
         let stream = |kind| stripe.stream(column, kind);
         let is_second_version = matches!(encoding, Encoding::DirectV2 | Encoding::DictionaryV2);
-        let signed = |kind| IntegerRuns::new(stream(kind), true, is_second_version);
-        let unsigned = |kind| IntegerRuns::new(stream(kind), false, is_second_version);
+        let signed = |kind| stream(kind).map(|stream| IntegerRuns::new(stream, true, is_second_version));
+        let unsigned = |kind| stream(kind).map(|stream| IntegerRuns::new(stream, false, is_second_version));
         let is_coded = matches!(encoding, Encoding::Dictionary | Encoding::DictionaryV2);
         let values = match &data_type {
             DataType::String | DataType::Varchar(_) | DataType::Char(_) | DataType::Binary if is_coded => {
-                let (mut data, mut lengths) = (stream(StreamKind::DictionaryData), unsigned(StreamKind::Length));
+                let (mut data, mut lengths) = (stream(StreamKind::DictionaryData)?, unsigned(StreamKind::Length)?);
                 let dictionary = read_direct(&mut data, &mut lengths, &data_type, dictionary_size, None)?;
-                Values::Coded { codes: unsigned(StreamKind::Data), dictionary, keep_codes }
+                Values::Coded { codes: unsigned(StreamKind::Data)?, dictionary, keep_codes }
             }
             _ if is_coded => return Err(corrupt(format_args!("a column of type {data_type} has a dictionary"))),
-            DataType::Boolean => Values::Booleans(BooleanRuns::new(stream(StreamKind::Data))),
-            DataType::TinyInt => Values::Bytes(ByteRuns::new(stream(StreamKind::Data))),
-            DataType::SmallInt | DataType::Int | DataType::BigInt => Values::Integers(signed(StreamKind::Data)),
-            DataType::Date => Values::Dates { days: signed(StreamKind::Data), is_hybrid: stripe.is_hybrid },
-            DataType::Float | DataType::Double => Values::Floats(stream(StreamKind::Data)),
+            DataType::Boolean => Values::Booleans(BooleanRuns::new(stream(StreamKind::Data)?)),
+            DataType::TinyInt => Values::Bytes(ByteRuns::new(stream(StreamKind::Data)?)),
+            DataType::SmallInt | DataType::Int | DataType::BigInt => Values::Integers(signed(StreamKind::Data)?),
+            DataType::Date => Values::Dates { days: signed(StreamKind::Data)?, is_hybrid: stripe.is_hybrid },
+            DataType::Float | DataType::Double => Values::Floats(stream(StreamKind::Data)?),
             &DataType::Decimal(decimal) => Values::Decimals(Decimals {
-                digits: stream(StreamKind::Data),
-                scales: signed(StreamKind::Secondary),
+                digits: stream(StreamKind::Data)?,
+                scales: signed(StreamKind::Secondary)?,
                 decimal,
             }),
             DataType::Timestamp | DataType::TimestampLocal => {
                 let zone = if data_type == DataType::Timestamp { stripe.footer.writer_zone() } else { "" };
                 let decoder = TimestampDecoder::new(zone, stripe.is_hybrid)?;
                 Values::Timestamps {
-                    seconds: signed(StreamKind::Data),
-                    nanos: unsigned(StreamKind::Secondary),
+                    seconds: signed(StreamKind::Data)?,
+                    nanos: unsigned(StreamKind::Secondary)?,
                     decoder,
                 }
             }
-            DataType::Array(_) | DataType::Map(..) => Values::Lengths(unsigned(StreamKind::Length)),
-            DataType::Union(_) => Values::Tags(ByteRuns::new(stream(StreamKind::Data))),
+            DataType::Array(_) | DataType::Map(..) => Values::Lengths(unsigned(StreamKind::Length)?),
+            DataType::Union(_) => Values::Tags(ByteRuns::new(stream(StreamKind::Data)?)),
             DataType::Struct(_) => Values::Fields,
-            _ => Values::Strings { data: stream(StreamKind::Data), lengths: unsigned(StreamKind::Length) },
+            _ => Values::Strings { data: stream(StreamKind::Data)?, lengths: unsigned(StreamKind::Length)? },
         };
-        let present = stripe.has(column, StreamKind::Present).then(|| BooleanRuns::new(stream(StreamKind::Present)));
+        let present = stripe
+            .has(column, StreamKind::Present)
+            .then(|| stream(StreamKind::Present))
+            .transpose()?
+            .map(BooleanRuns::new);
         Ok(Self { column, arrow_type: data_type.to_arrow(), data_type, present, values, children: Vec::new() })
     }
 

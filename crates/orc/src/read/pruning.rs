@@ -144,7 +144,7 @@ impl StripeStreams {
         let kinds = [StreamKind::BloomFilterUtf8, StreamKind::BloomFilter];
         let Some(kind) = kinds.into_iter().find(|&kind| self.has(column, kind)) else { return Ok(()) };
         let Some(hash) = self.sought_hash(bounds, kind).filter(|_| wanted.contains(&true)) else { return Ok(()) };
-        let index: BloomFilterIndex = self.stream(column, kind).message()?;
+        let index: BloomFilterIndex = self.stream(column, kind)?.message()?;
         for (wanted, filter) in wanted.iter_mut().zip(&index.filters) {
             *wanted &= bloom::may_contain(filter, hash);
         }

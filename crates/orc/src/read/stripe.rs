@@ -47,9 +47,9 @@ impl StripeStreams {
     }
 
     /// Empty if the writer left it out.
-    pub fn stream(&self, column: usize, kind: StreamKind) -> Stream {
+    pub fn stream(&self, column: usize, kind: StreamKind) -> Result<Stream> {
         let place = self.places.get(&(column as u32, kind as i32)).cloned().unwrap_or_default();
-        self.file.stream(self.file.bytes.slice(place))
+        self.file.stream(place.start as u64, place.len() as u64)
     }
 
     /// The column's encoding and the size of its dictionary.
@@ -60,7 +60,7 @@ impl StripeStreams {
     }
 
     pub fn row_index(&self, column: usize) -> Result<&RowIndex> {
-        let index = self.row_indexes[column].get_or_init(|| self.stream(column, StreamKind::RowIndex).message());
+        let index = self.row_indexes[column].get_or_init(|| self.stream(column, StreamKind::RowIndex)?.message());
         index.as_ref().map_err(Error::clone)
     }
 }

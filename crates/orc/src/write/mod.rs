@@ -79,14 +79,15 @@ impl<W: Write> Writer<W> {
         self.encoder.waiting_bytes
     }
 
-    /// Writes the waiting rows, if there are any, as a stripe.
+    /// Writes the waiting rows, if there are any, as a stripe, and flushes the output.
     pub fn end_stripe(&mut self) -> Result<()> {
-        self.encoder.end_stripe(&mut self.out)
+        self.encoder.end_stripe(&mut self.out)?;
+        self.out.flush().map_err(write_fault)
     }
 
-    /// How many stripes have been written.
-    pub fn stripes(&self) -> usize {
-        self.encoder.footer.stripes.len()
+    /// The rows in each stripe that has been written.
+    pub fn stripe_rows(&self) -> impl Iterator<Item = u64> {
+        self.encoder.footer.stripes.iter().map(StripeInformation::rows)
     }
 
     pub fn finish(mut self) -> Result<W> {

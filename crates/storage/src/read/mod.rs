@@ -22,6 +22,7 @@ pub use self::loose::LooseFiles;
 pub(crate) use self::schema::Schema;
 pub use self::schema::format_of;
 pub use self::statistics::{ColumnEstimate, Estimate};
+use crate::acid::{self, AcidFile, Snapshot};
 use crate::cache::stable_hash;
 use crate::{DataFile, Lease, Storage, layout, list_files};
 
@@ -45,11 +46,12 @@ pub(crate) struct ListedFile {
     pub identity: u128,
     pub schema: Arc<Schema>,
     pub partition: Arc<[Value]>,
+    pub acid: Option<AcidFile>,
 }
 
 impl ListedFile {
     pub fn new(file: DataFile, schema: &Arc<Schema>, partition: &Arc<[Value]>) -> Self {
-        Self { identity: stable_hash(&file), file, schema: schema.clone(), partition: partition.clone() }
+        Self { identity: stable_hash(&file), file, schema: schema.clone(), partition: partition.clone(), acid: None }
     }
 
     /// The value of a column that the file does not hold.
@@ -93,7 +95,9 @@ pub struct Reader {
     statement: u64,
     uses_cache: bool,
     cache_limit: u64,
-    is_cancelled: Box<dyn Fn() -> bool + Send + Sync>,
+    pub(crate) is_cancelled: Box<dyn Fn() -> bool + Send + Sync>,
+    /// What the statement sees of transactional tables. A transaction's statements share one.
+    pub snapshot: Arc<Snapshot>,
     /// Each folder is listed once, so that two scans of a table see the same files.
     listed: Mutex<HashMap<Box<Path>, Arc<[DataFile]>>>,
     /// By table id, the partitions that [`Reader::versions`] found. Scans pass over any that were added since.
@@ -114,6 +118,7 @@ impl Reader {
             uses_cache: settings.is_on("skep.cache.enabled"),
             cache_limit: settings.number("skep.cache.max.bytes").ok().flatten().unwrap_or(u64::MAX),
             is_cancelled: Box::new(is_cancelled),
+            snapshot: Arc::default(),
             listed: Mutex::default(),
             partitions_seen: Mutex::default(),
         }
@@ -130,7 +135,7 @@ impl Reader {
             let mut listing = Listing::default();
             if !table.is_partitioned() {
                 let schema = Arc::new(Schema::new(table, None, &self.settings)?);
-                self.list_into(&mut listing, &table.location, &schema, &Arc::default())?;
+                self.list_into(&mut listing, table, None, &schema, &Arc::default())?;
                 return Ok(listing);
             }
             let mut last: Option<(Partition, Arc<Schema>)> = None;
@@ -143,7 +148,7 @@ impl Reader {
                     Some((previous, schema)) if is_read_alike(&previous, &partition) => schema,
                     _ => Arc::new(Schema::new(table, Some(&partition), &self.settings)?),
                 };
-                self.list_into(&mut listing, &partition.location, &schema, &values.into())?;
+                self.list_into(&mut listing, table, Some(&partition), &schema, &values.into())?;
                 last = Some((partition, schema));
             }
             Ok(listing)
@@ -161,11 +166,17 @@ impl Reader {
     fn list_into(
         &self,
         listing: &mut Listing,
-        location: &str,
+        table: &Table,
+        partition: Option<&Partition>,
         schema: &Arc<Schema>,
         values: &Arc<[Value]>,
     ) -> Result<()> {
+        let location = partition.map_or(&table.location, |partition| &partition.location);
         let folder = layout::parse_location(location, self.lease.storage().root())?;
+        if table.is_transactional() || acid::holds_deltas(&folder, &self.files_under(&folder)?) {
+            listing.files.extend(self.transactional_files(table, partition, &folder, schema, values)?);
+            return Ok(());
+        }
         let files = self.files_under(&folder)?;
         let files = files.iter().filter(|file| file.size > 0);
         listing.files.extend(files.map(|file| ListedFile::new(file.clone(), schema, values)));
@@ -191,7 +202,7 @@ impl Reader {
     pub(crate) fn file_parts(&self, file: &ListedFile, wanted: &[Wanted], whole: bool) -> Result<Parts> {
         match self.mapped(file, wanted, &|positions| self.scanned_columns(file, positions, whole)) {
             Some(segment) => Ok(vec![Part::Mapped(segment)]),
-            None => Ok(self.splits(file, wanted)?.into_iter().map(Part::Streamed).collect()),
+            None => Ok(self.live_splits(file, wanted)?.into_iter().map(Part::Streamed).collect()),
         }
     }
 
@@ -215,7 +226,11 @@ impl Reader {
             (None, _) => None,
         };
         let columns = wanted.iter().map(column).collect::<Option<_>>()?;
-        Some(Segment { rows: entries.first()?.encoded.facts().rows, columns, live: None })
+        let segment = Segment { rows: entries.first()?.encoded.facts().rows, columns, live: None };
+        match &file.acid {
+            Some(acid) => acid.complete(segment, wanted).ok(),
+            None => Some(segment),
+        }
     }
 }
 

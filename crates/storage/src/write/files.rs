@@ -17,7 +17,8 @@ use rayon::prelude::*;
 use skep_formats::{Format, Writer};
 use skep_types::{Error, Field, Result, Settings};
 
-use crate::{Change, layout};
+use crate::acid::NewRows;
+use crate::{Change, DataFile, layout};
 
 const MOST_WAITING_BYTES: usize = 192 << 20;
 const MOST_OPEN_FILES: usize = 16;
@@ -47,27 +48,34 @@ pub(crate) struct Output {
     format: Format,
     number: usize,
     open: Option<(Box<dyn Writer>, Arc<AtomicU64>)>,
+    /// Takes the rows in place of `open`, where they need ids.
+    pub events: Option<NewRows>,
     /// Each row's batch, and its place in the batch.
     waiting: Vec<(usize, usize)>,
     rows: u64,
-    files: u64,
+    files: Vec<PathBuf>,
 }
 
 impl Output {
     pub fn new(folder: usize, path: &Path, format: &Format, number: usize) -> Self {
         let (path, format) = (path.to_owned(), format.clone());
-        Self { folder, path, format, number, open: None, waiting: Vec::new(), rows: 0, files: 0 }
+        Self { folder, path, format, number, open: None, events: None, waiting: Vec::new(), rows: 0, files: Vec::new() }
     }
 
     fn write(&mut self, batch: &RecordBatch, shape: &Shape, change: &Mutex<&mut Change>) -> Result<()> {
+        if let Some(events) = &mut self.events {
+            self.rows += batch.num_rows() as u64;
+            self.files.extend(events.write(batch, change)?);
+            return Ok(());
+        }
         let (writer, bytes) = match &mut self.open {
             Some(open) => open,
             closed => {
                 let name = layout::data_file_name(self.number, self.format.extension());
-                let (file, _) = change.lock().create_file(&self.path, &name)?;
+                let (file, staged) = change.lock().create_file(&self.path, &name)?;
                 let bytes = Arc::new(AtomicU64::new(0));
                 let out = Box::new(Counted { file, bytes: bytes.clone() });
-                self.files += 1;
+                self.files.push(staged);
                 closed.insert((self.format.writer(out, &self.path.join(name), &shape.fields)?, bytes))
             }
         };
@@ -130,14 +138,15 @@ impl Files {
         if self.waiting_bytes > MOST_WAITING_BYTES { self.flush(MOST_OPEN_FILES, change) } else { Ok(()) }
     }
 
-    /// Gives each output's folder, with its counts of rows and files.
-    pub fn finish(&mut self, change: &mut Change) -> Result<Vec<(usize, u64, u64)>> {
+    /// Gives each output's folder, with its count of rows and its files.
+    pub fn finish(&mut self, change: &mut Change) -> Result<Vec<(usize, u64, Vec<DataFile>)>> {
         self.flush(0, change)?;
-        Ok(self.outputs.iter().map(|output| (output.folder, output.rows, output.files)).collect())
+        let files = |output: &Output| output.files.iter().map(|path| DataFile::at(path)).collect::<Result<_>>();
+        self.outputs.iter().map(|output| Ok((output.folder, output.rows, files(output)?))).collect()
     }
 
     fn flush(&mut self, keep_open: usize, change: &mut Change) -> Result<()> {
-        let files = self.outputs.iter().map(|output| output.files.max(1)).sum::<u64>();
+        let files = self.outputs.iter().map(|output| output.files.len().max(1) as u64).sum::<u64>();
         if files > self.most_files {
             return Err(Error::execution(format!("the statement writes more than {} files", self.most_files))
                 .with_help("raise hive.exec.max.created.files"));
@@ -149,6 +158,7 @@ impl Files {
             for rows in std::mem::take(&mut output.waiting).chunks(BATCH_ROWS) {
                 output.write(&shape.batch(gather(&sources, rows)?)?, shape, &change)?;
             }
+            output.events.iter_mut().try_for_each(|events| events.close(keep_open == 0))?;
             if rank < keep_open { Ok(()) } else { output.close() }
         };
         let mut outputs: Vec<_> = self.outputs.iter_mut().collect();

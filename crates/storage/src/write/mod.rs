@@ -7,13 +7,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
+use foldhash::HashSet;
 use skep_catalog::{BasicStatistics, Catalog, Change as CatalogChange, Column, Partition, Properties, Table};
 use skep_formats::Format;
 use skep_types::{Error, Field, Result, Settings};
 
 use self::files::{Files, Output};
 use self::routing::{Router, Spread};
-use crate::{Change, check_not_shared, format_of, layout, list_files};
+use crate::acid::Inserts;
+use crate::bucketing::Bucketing;
+use crate::read::Schema;
+use crate::{Change, DataFile, Storage, check_not_shared, format_of, layout, list_files};
 
 /// Which of a table's rows a write adds to, or replaces.
 pub struct Destination {
@@ -38,9 +42,12 @@ pub enum Distribution {
 struct Folder {
     partition: Option<Partition>,
     path: PathBuf,
+    /// Takes the new files: `path` itself, or a delta or a base in it.
+    target: PathBuf,
     format: Format,
     rows: u64,
-    files: u64,
+    /// As they were while they waited to be committed.
+    files: Vec<DataFile>,
 }
 
 /// Takes batches of the table's columns followed by its dynamic partition keys.
@@ -48,6 +55,8 @@ pub struct TableWriter {
     destination: Destination,
     settings: Settings,
     format: Format,
+    /// Present if the table's rows have ids.
+    inserts: Option<Inserts>,
     router: Router,
     folders: Vec<Folder>,
     files: Files,
@@ -58,12 +67,12 @@ impl TableWriter {
         let table = &destination.table;
         let reducers = settings.number::<i64>("mapreduce.job.reduces")?.unwrap_or(1).clamp(1, 100_000) as usize;
         let spread = match (&table.storage.buckets, &destination.distribution) {
-            (Some(buckets), _) => Spread::buckets(table, buckets)?,
+            (Some(_), _) => Bucketing::of(table)?.map_or(Spread::Evenly(1), Spread::Hashed),
             (None, Distribution::Any) => Spread::Evenly(reducers),
-            (None, Distribution::By(positions)) if reducers > 1 => {
+            (None, Distribution::By(positions)) => {
                 // A partition's rows agree on its keys already.
                 let data = positions.iter().copied().filter(|&position| position < table.columns().len());
-                Spread::hashed(table, data.collect(), reducers)
+                Bucketing::by(table, data.collect(), reducers as u32).map_or(Spread::Evenly(1), Spread::Hashed)
             }
             (None, _) => Spread::Evenly(1),
         };
@@ -72,8 +81,9 @@ impl TableWriter {
         let router = Router::new(fields.len(), dynamic_keys, spread, settings)?;
         let is_static = dynamic_keys.is_empty();
         let format = format_of(table, None, settings)?;
-        let files = Files::new(fields, settings)?;
-        let mut writer = Self { destination, settings: settings.clone(), format, router, folders: Vec::new(), files };
+        let (files, inserts) = (Files::new(fields, settings)?, Inserts::of(table, settings)?);
+        let mut writer =
+            Self { destination, settings: settings.clone(), format, inserts, router, folders: Vec::new(), files };
         if is_static {
             writer.add_folder(Vec::new(), change)?;
         }
@@ -108,12 +118,8 @@ impl TableWriter {
             let message = format!("Inserting into a non-empty immutable table is not allowed: {}", table.name);
             return Err(Error::semantic(message).with_code(10256));
         }
-        if *overwrite {
-            change.clear(&path)?
-        } else {
-            change.create_folder(&path)
-        }
-        self.folders.push(Folder { partition, path, format, rows: 0, files: 0 });
+        let target = change.folder_for_write(table, partition.as_ref(), &path, *overwrite)?;
+        self.folders.push(Folder { partition, path, target, format, rows: 0, files: Vec::new() });
         Ok(())
     }
 
@@ -123,8 +129,10 @@ impl TableWriter {
             self.add_folder(dynamic, change)?;
         }
         for (folder, number) in self.router.take_new_outputs() {
-            let Folder { path, format, .. } = &self.folders[folder];
-            self.files.add_output(Output::new(folder, path, format, number));
+            let Folder { target, format, .. } = &self.folders[folder];
+            let mut output = Output::new(folder, target, format, number);
+            output.events = self.inserts.as_ref().map(|inserts| inserts.bucket(target, number)).transpose()?;
+            self.files.add_output(output);
         }
         self.files.write(batch, routes.as_deref(), change)
     }
@@ -132,7 +140,7 @@ impl TableWriter {
     pub fn finish(mut self, change: &mut Change) -> Result<Written> {
         for (folder, rows, files) in self.files.finish(change)? {
             self.folders[folder].rows += rows;
-            self.folders[folder].files += files;
+            self.folders[folder].files.extend(files);
         }
         let Destination { table, overwrite, .. } = self.destination;
         if self.folders.is_empty() && self.settings.is_on("hive.error.on.empty.partition") {
@@ -164,6 +172,23 @@ impl Written {
         self.folders.iter().map(|folder| folder.rows).sum()
     }
 
+    /// Adds to the catalog, with no statistics, those of the written partitions that it lacks.
+    pub(crate) fn add_missing_partitions(&self, catalog: &Catalog) -> Result<()> {
+        let written = self.folders.iter().filter_map(|folder| folder.partition.as_ref());
+        let missing = |catalog: &Catalog| -> Result<Vec<_>> {
+            let lacked = |partition: &Partition| {
+                Ok(catalog.partition(&self.table, &partition.values)?.is_none().then(|| partition.clone()))
+            };
+            written.clone().map(lacked).filter_map(Result::transpose).collect()
+        };
+        if missing(catalog)?.is_empty() {
+            return Ok(());
+        }
+        catalog.transact(|inside| {
+            inside.commit([CatalogChange::PutPartitions { table: self.table.clone(), partitions: missing(inside)? }])
+        })
+    }
+
     /// Records the partitions and their statistics. Call it in the change's transaction.
     pub fn record(&self, catalog: &Catalog) -> Result<()> {
         let table = &self.table;
@@ -188,9 +213,24 @@ impl Written {
         catalog.commit([CatalogChange::PutPartitions { table: table.clone(), partitions }])
     }
 
+    /// After the commit, notes that each file of a bucketed table holds its own bucket alone.
+    pub fn vouch_for_buckets(&self, storage: &Storage, settings: &Settings) -> Result<()> {
+        let Some(bucketing) = Bucketing::of(&self.table)? else { return Ok(()) };
+        for folder in &self.folders {
+            let schema = Schema::new(&self.table, folder.partition.as_ref(), settings)?;
+            let written: HashSet<_> = folder.files.iter().map(DataFile::content_stamp).collect();
+            for file in list_files(&folder.path)?.iter().filter(|file| written.contains(&file.content_stamp())) {
+                if let Some((_, note)) = bucketing.claim(file, &schema) {
+                    storage.cache().leave_note(file, note);
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn update(&self, folder: &Folder, properties: &mut Properties) -> Result<()> {
         let (before, files) = (BasicStatistics::read(properties), list_files(&folder.path)?);
-        let older_files = (files.len() as u64).saturating_sub(folder.files);
+        let older_files = (files.len() as u64).saturating_sub(folder.files.len() as u64);
         let older_rows = if self.overwrite || older_files == 0 {
             Some(0)
         } else {

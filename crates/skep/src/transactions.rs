@@ -1,0 +1,267 @@
+//! UPDATE, DELETE and MERGE, the transactions that statements run in, and the compactions that follow them.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use skep_analyzer::RowChanges;
+use skep_catalog::{Catalog, Table};
+use skep_plan::{Plan, Query};
+use skep_storage::acid::{self, Compactor, Registry, RowChanger, Snapshot, Transaction};
+use skep_storage::{Change, Written};
+use skep_syntax::ast::{self, Statement};
+use skep_types::{Error, Result};
+
+use crate::execution::Execution;
+use crate::scans::Scans;
+
+/// How often a statement runs before its conflict is the user's to handle.
+const MOST_ATTEMPTS: u32 = 100;
+
+/// A session's transaction, and its automatic compactions.
+#[derive(Default)]
+pub(crate) struct Transactions {
+    state: Mutex<State>,
+    initiator: Mutex<Option<(Sender<Compactor>, JoinHandle<()>)>>,
+}
+
+#[derive(Default)]
+struct State {
+    open: Option<Transaction>,
+    is_read_only: bool,
+    /// Autocommit is off, so a statement opens a transaction.
+    is_manual: bool,
+}
+
+impl Transactions {
+    pub fn snapshot(&self) -> Option<Arc<Snapshot>> {
+        self.state.lock().open.as_ref().map(Transaction::snapshot)
+    }
+
+    /// Runs a statement, and runs it again if it is a transaction of its own that loses to another.
+    pub fn attempt<T>(&self, statement: &Statement, mut run: impl FnMut() -> Result<T>) -> Result<T> {
+        let mut attempts = 1;
+        loop {
+            let is_alone = self.state.lock().open.is_none() && !matches!(statement, Statement::Transaction(_));
+            match run() {
+                Err(error) if is_alone && acid::is_conflict(&error) && attempts < MOST_ATTEMPTS => attempts += 1,
+                outcome => return outcome,
+            }
+            thread::sleep(Duration::from_micros(fastrand::u64(..1000 * u64::from(attempts))));
+        }
+    }
+
+    /// Has a thread look whether a compaction is due, and run it.
+    fn initiate(&self, compactor: Compactor) {
+        let mut initiator = self.initiator.lock();
+        let (queue, _) = initiator.get_or_insert_with(|| {
+            let (queue, requests) = mpsc::channel::<Compactor>();
+            // A failure is in SHOW COMPACTIONS, and the next write tries again.
+            let serve = |compactor: Compactor| {
+                drop(compactor.due().and_then(|due| due.map_or(Ok(()), |kind| compactor.merge(kind))))
+            };
+            (queue, thread::spawn(move || requests.into_iter().for_each(serve)))
+        });
+        let _ = queue.send(compactor);
+    }
+}
+
+impl Drop for Transactions {
+    /// An open transaction rolls back, and queued compactions finish.
+    fn drop(&mut self) {
+        self.state.get_mut().open = None;
+        if let Some((queue, thread)) = self.initiator.get_mut().take() {
+            drop(queue);
+            let _ = thread.join();
+        }
+    }
+}
+
+fn not_in_transaction(what: &str) -> Error {
+    Error::semantic(format!("{what} is not allowed in a transaction"))
+        .with_code(20007)
+        .with_help("run COMMIT or ROLLBACK first")
+}
+
+impl Execution<'_> {
+    /// Refuses what a transaction could not take back, and opens one where autocommit is off.
+    pub fn enter_transaction(&self, statement: &Statement) -> Result<()> {
+        use Statement::{Delete, Describe, Execute, Explain, Insert, Merge, Query, Show, Update, Use};
+        let mut state = self.session.transactions.state.lock();
+        let writes = matches!(statement, Insert(_) | Update(_) | Delete(_) | Merge(_));
+        let uses_rows = writes || matches!(statement, Query(_) | Execute { .. });
+        if state.open.is_none() && state.is_manual && uses_rows {
+            (state.open, state.is_read_only) = (Some(Transaction::begin(&self.session.storage)?), false);
+        }
+        match &state.open {
+            Some(_) if writes && state.is_read_only => Err(Error::semantic("the transaction is read-only")),
+            Some(open) if uses_rows => open.check(),
+            Some(_)
+                if !matches!(
+                    statement,
+                    Statement::Transaction(_) | Explain { .. } | Show(_) | Describe(_) | Use(_)
+                ) =>
+            {
+                Err(not_in_transaction("this statement"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn control_transaction(&self, statement: &ast::Transaction) -> Result<()> {
+        let (storage, mut state) = (&self.session.storage, self.session.transactions.state.lock());
+        match statement {
+            ast::Transaction::Abort(ids) => return Registry::abort(storage, ids),
+            ast::Transaction::AbortCompactions(ids) => return skep_commands::abort_compactions(&self.commands(), ids),
+            ast::Transaction::Begin { .. } if state.open.is_some() => {
+                return Err(not_in_transaction("starting a transaction"));
+            }
+            ast::Transaction::SetAutocommit(_) if state.open.is_some() => {
+                return Err(not_in_transaction("setting autocommit"));
+            }
+            ast::Transaction::Begin { read_only } => {
+                (state.open, state.is_read_only) = (Some(Transaction::begin(storage)?), *read_only)
+            }
+            ast::Transaction::SetAutocommit(is_on) => state.is_manual = !is_on,
+            ast::Transaction::Commit | ast::Transaction::Rollback if state.open.is_none() && !state.is_manual => {
+                return Err(Error::semantic("no transaction is open")
+                    .with_code(20008)
+                    .with_help("start one with BEGIN"));
+            }
+            ast::Transaction::Rollback => state.open = None,
+            ast::Transaction::Commit => {
+                let Some((change, written)) = state.open.take().map(Transaction::finish).transpose()? else {
+                    return Ok(());
+                };
+                if !written.is_empty() {
+                    self.commit_now(change, true, &written, |_| Ok(()), |_| Ok(()))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The change that takes a statement's files: its transaction's, or else `own`. A folder is a target with no table.
+    pub fn begin_write<'t>(
+        &self,
+        mut own: Change,
+        mut targets: impl Iterator<Item = Option<&'t Table>>,
+    ) -> Result<Change> {
+        if let Some(open) = &mut self.session.transactions.state.lock().open {
+            return match targets.all(|table| table.is_some_and(Table::is_transactional)) {
+                true => open.begin_write(),
+                false => Err(not_in_transaction("writing to anything but a transactional table")),
+            };
+        }
+        own.set_snapshot(self.reader().snapshot.clone());
+        Ok(own)
+    }
+
+    /// Commits what a statement wrote, between `first` and `last`, or leaves it to its transaction.
+    pub fn end_write(
+        &self,
+        change: Change,
+        is_stored: bool,
+        written: Vec<Written>,
+        first: impl FnOnce(&Catalog) -> Result<()>,
+        last: impl FnOnce(&Catalog) -> Result<()>,
+    ) -> Result<()> {
+        self.stop_reading();
+        if self.session.control.is_cancelled() {
+            return Err(Error::cancelled());
+        }
+        if let Some(open) = &mut self.session.transactions.state.lock().open {
+            return open.end_write(change, written);
+        }
+        self.commit_now(change, is_stored, &written, first, last)
+    }
+
+    fn commit_now(
+        &self,
+        change: Change,
+        is_stored: bool,
+        written: &[Written],
+        first: impl FnOnce(&Catalog) -> Result<()>,
+        last: impl FnOnce(&Catalog) -> Result<()>,
+    ) -> Result<()> {
+        let (storage, deltas) = (&self.session.storage, change.new_deltas());
+        let record = |catalog: &Catalog| {
+            first(catalog)?;
+            written.iter().try_for_each(|written| written.record(catalog))?;
+            last(catalog)
+        };
+        if is_stored {
+            change.transact(record)?
+        } else {
+            change.transact_temporary(record)?
+        }
+        // The rows are committed. Without what follows they are only slower to read.
+        for written in written {
+            let _ = written.vouch_for_buckets(storage, self.settings());
+        }
+        for (table, values) in deltas.into_iter().filter(|(table, _)| !table.temporary && table.view.is_none()) {
+            let partition =
+                if table.is_partitioned() { self.catalog().partition(&table, &values).ok().flatten() } else { None };
+            if partition.is_some() == table.is_partitioned() {
+                let (storage, settings, is_cancelled) = (storage.clone(), self.settings().clone(), Arc::new(|| false));
+                let compactor =
+                    Compactor { storage, settings, table, partition, pool: None, is_automatic: true, is_cancelled };
+                self.session.transactions.initiate(compactor);
+            }
+        }
+        Ok(())
+    }
+
+    /// None unless the statement is an UPDATE, a DELETE or a MERGE.
+    pub fn row_changes(&self, statement: &Statement) -> Result<Option<RowChanges>> {
+        self.planning(|| match statement {
+            Statement::Update(update) => self.analyzer().update(update).map(Some),
+            Statement::Delete(delete) => self.analyzer().delete(delete).map(Some),
+            Statement::Merge(merge) => self.analyzer().merge(merge).map(Some),
+            _ => Ok(None),
+        })
+    }
+
+    pub fn change_rows(&self, RowChanges { table, analyzed }: RowChanges) -> Result<()> {
+        let planned = self.plan(analyzed)?;
+        let mut change = self.begin_write(self.session.storage.change(), [Some(&*table)].into_iter())?;
+        let mut changer = RowChanger::new(&table, self.settings(), &mut change)?;
+        self.stream(&planned, &mut |batch| changer.write(&batch, &mut change))?;
+        drop(planned);
+        let (written, rows) = changer.finish(&mut change)?;
+        self.end_write(change, !table.temporary, vec![written], |_| Ok(()), |_| Ok(()))?;
+        self.note(|outcome| outcome.rows_written = Some(rows));
+        Ok(())
+    }
+}
+
+impl Scans {
+    /// Optimizes a query. If it reads transactional tables in several places, all are listed between two commits.
+    pub fn in_one_snapshot<T>(
+        &self,
+        query: Query,
+        optimize: impl FnOnce(Query) -> Result<(Query, T)>,
+    ) -> Result<(Query, T)> {
+        let scans = |query: &Query| {
+            let mut scans = Vec::new();
+            query.plan.visit(&mut |plan| {
+                if let Plan::Scan(scan) = plan
+                    && self.table(scan).is_transactional()
+                {
+                    scans.push(scan.clone());
+                }
+            });
+            scans
+        };
+        if !self.tables.iter().any(|table| table.is_transactional()) || scans(&query).len() < 2 {
+            return optimize(query);
+        }
+        self.reader.between_commits(|| {
+            let optimized = optimize(query)?;
+            scans(&optimized.0).iter().try_for_each(|scan| self.listed(scan).map(drop))?;
+            Ok(optimized)
+        })
+    }
+}

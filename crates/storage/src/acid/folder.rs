@@ -1,0 +1,141 @@
+//! Which directories of a table's or a partition's folder hold its rows.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use skep_types::{Error, Result};
+
+use super::names::{DirectoryName, Kind, bucket_of_file};
+use crate::{DataFile, list_files, list_folder};
+
+/// Beside a file that is still being streamed to, this lists the lengths at which it was whole.
+const LENGTHS_SUFFIX: &str = "_flush_length";
+
+#[derive(Clone, Debug, Hash)]
+pub struct BucketFile {
+    pub file: DataFile,
+    pub bucket: u32,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct Directory {
+    pub name: DirectoryName,
+    /// One path, unless these are the original files.
+    pub paths: Vec<PathBuf>,
+    pub files: Vec<BucketFile>,
+}
+
+#[derive(Clone, Debug, Default, Hash)]
+pub struct Folder {
+    /// The base or the original files, then the deltas from the oldest.
+    pub directories: Vec<Directory>,
+    /// What compaction or an overwrite has replaced, and no one has cleaned.
+    pub obsolete: Vec<PathBuf>,
+}
+
+/// Whether any of the files listed under a folder lies in a base or a delta.
+pub fn holds_deltas(folder: &Path, files: &[DataFile]) -> bool {
+    let depth = folder.iter().count();
+    let directory = |file: &DataFile| DirectoryName::of(Path::new(file.path.parent()?.iter().nth(depth)?));
+    files.iter().any(|file| directory(file).is_some())
+}
+
+/// The bases and deltas in a folder, whether or not they count.
+pub fn directory_names(folder: &Path) -> Vec<DirectoryName> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()))
+        .filter_map(|entry| DirectoryName::of(&entry.path()))
+        .collect()
+}
+
+impl Folder {
+    pub fn list(path: &Path) -> Result<Self> {
+        let (files, folders) = list_folder(path)?;
+        let mut original: Vec<_> = files.into_iter().map(|file| file.path).collect();
+        let mut directories = Vec::new();
+        for path in folders {
+            match DirectoryName::of(&path) {
+                Some(name) => directories.push(Directory { name, paths: vec![path], files: Vec::new() }),
+                None => original.push(path),
+            }
+        }
+        if !original.is_empty() {
+            directories.push(Directory { name: DirectoryName::ORIGINAL, paths: original, files: Vec::new() });
+        }
+        let mut folder = Self::choose(directories);
+        folder.directories.iter_mut().try_for_each(Directory::list)?;
+        Ok(folder)
+    }
+
+    /// Keeps the newest base, and after it the widest deltas.
+    pub fn choose(mut directories: Vec<Directory>) -> Self {
+        directories.sort_by_key(|Directory { name, .. }| {
+            (name.is_delta(), name.first, Reverse(name.last), name.statement, Reverse((name.visibility, name.kind)))
+        });
+        let mut folder = Self::default();
+        for directory in directories {
+            let name = directory.name;
+            let counts = match folder.directories.last().map(|previous| previous.name) {
+                None => true,
+                Some(_) if !name.is_delta() => false,
+                Some(previous) if name.last > previous.last || previous.kind == Kind::Original => true,
+                // The statements of one write, or the two halves of one compaction.
+                Some(previous) => {
+                    let is_twin = name.statement.is_none() && name.visibility == previous.visibility;
+                    let is_same_range =
+                        previous.is_delta() && (name.first, name.last) == (previous.first, previous.last);
+                    is_same_range && (previous.statement.is_some() || is_twin)
+                }
+            };
+            if counts { folder.directories.push(directory) } else { folder.obsolete.extend(directory.paths) }
+        }
+        folder
+    }
+
+    /// The files, each with its directory's position and its own.
+    pub fn files(&self) -> impl Iterator<Item = (Place, &Directory, &BucketFile)> {
+        self.directories.iter().enumerate().flat_map(|(outer, directory)| {
+            directory.files.iter().enumerate().map(move |(inner, file)| ((outer, inner), directory, file))
+        })
+    }
+
+    /// The files that hold rows, as delete deltas do not.
+    pub fn row_files(&self) -> impl Iterator<Item = (Place, &Directory, &BucketFile)> {
+        self.files().filter(|(_, directory, _)| directory.name.kind != Kind::DeleteDelta)
+    }
+}
+
+/// A directory's position in a [`Folder`], and a file's in that.
+pub type Place = (usize, usize);
+
+impl Directory {
+    fn list(&mut self) -> Result<()> {
+        let mut files = Vec::new();
+        for path in &self.paths {
+            files.extend(list_files(path)?);
+        }
+        // The order of files without row ids decides the ids of their rows.
+        files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        let (lengths, files): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| file.name().ends_with(LENGTHS_SUFFIX));
+        for mut file in files {
+            if let Some(side) =
+                lengths.iter().find(|side| side.name().strip_suffix(LENGTHS_SUFFIX) == Some(file.name()))
+            {
+                let bytes = fs::read(&side.path).map_err(|cause| Error::file(&side.path, cause))?;
+                file.size = bytes.as_chunks().0.last().map_or(0, |&length| u64::from_be_bytes(length)).min(file.size);
+                file.is_growing = true;
+            }
+            if file.size > 0 {
+                self.files.push(BucketFile { bucket: bucket_of_file(file.name()), file });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|stored| stored.file.size).sum()
+    }
+}

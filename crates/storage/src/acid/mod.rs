@@ -1,0 +1,40 @@
+//! Transactional tables, in Hive's layout of bases, deltas and delete deltas.
+//!
+//! A write's directories reach the table in one [`Change`](crate::Change), so a folder holds committed
+//! work alone, and a listing of it is a snapshot. No list of aborted writes is needed.
+//!
+//! - `names`, `folder`: the layout, and which directories of a folder count.
+//! - `snapshot`, `events`, `deletions`, `scan`: from listed folders to live rows.
+//! - `registry`, `writes`: open transactions, their write ids, and the check at the commit.
+//! - `event_file`, `row_changes`: writing rows and their deletions.
+//! - `transaction`: several statements as one change.
+//! - `compaction`, `rewrite`, `history`: merging directories, and the record of that.
+
+mod compaction;
+mod deletions;
+mod event_file;
+mod events;
+mod folder;
+mod history;
+mod names;
+mod registry;
+mod rewrite;
+mod row_changes;
+mod scan;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+mod transaction;
+mod writes;
+
+pub use compaction::{CompactionKind, Compactor};
+pub(crate) use event_file::{Inserts, NewRows};
+pub(crate) use folder::holds_deltas;
+pub use history::{Compaction, CompactionState};
+pub use registry::{OpenTransaction, Registry};
+pub use row_changes::RowChanger;
+pub(crate) use scan::AcidFile;
+pub use snapshot::Snapshot;
+pub use transaction::Transaction;
+pub(crate) use writes::Writes;
+pub use writes::is_conflict;
