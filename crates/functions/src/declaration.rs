@@ -33,7 +33,7 @@ pub struct Declaration {
     /// Conditions that hold, or queries whose one value is true.
     pub examples: &'static [&'static str],
     /// The module that declares it, which is its section in the reference.
-    pub(crate) module: &'static str,
+    pub module: &'static str,
     pub(crate) volatile: bool,
     /// Whether only the analyzer calls it.
     pub(crate) internal: bool,

@@ -1,5 +1,6 @@
 //! What functions may know about the session that calls them.
 
+use skep_types::text::parse_timestamp_local;
 use skep_types::zone::Zone;
 use skep_types::{Result, Settings};
 
@@ -14,11 +15,14 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// The environment of a query that begins now.
+    /// The environment of a query that begins now, or at `hive.test.currenttimestamp` if that is set.
     pub fn new(settings: &Settings, database: &str, user: &str) -> Result<Self> {
+        let zone = skep_types::zone(settings)?;
+        let fixed_time = settings.get("hive.test.currenttimestamp").map(str::as_bytes);
+        let now = || i128::from(jiff::Timestamp::now().as_millisecond()) * 1_000_000;
         Ok(Self {
-            zone: skep_types::zone(settings)?,
-            start_time: i128::from(jiff::Timestamp::now().as_millisecond()) * 1_000_000,
+            start_time: fixed_time.and_then(|text| parse_timestamp_local(text, &zone)).unwrap_or_else(now),
+            zone,
             database: database.to_owned(),
             user: user.to_owned(),
             settings: settings.clone(),

@@ -4,6 +4,7 @@
 //! generator later *prepares* the handle for one call site, and gets a [`Routine`] that kernels call.
 //!
 //! - `scalar`, `aggregate`, `table`: the functions. `skep-function-macros` says how to declare one.
+//! - `planned`: the documentation of conditions and window functions, which the analyzer plans.
 //! - `declaration`, `reference`: the registry, and the page that is written from it.
 //! - `call`, `parameter`, `value`: what bodies are made of: argument checks, readers and results.
 //! - `handle`, `cast`: resolving and preparing.
@@ -18,6 +19,9 @@ mod environment;
 mod handle;
 mod parameter;
 mod pattern;
+mod planned;
+#[cfg(test)]
+mod reference;
 mod routine;
 mod scalar;
 mod table;

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
-use crate::calendar::{nanos_from_seconds, split_second};
+use crate::calendar::{days_from_civil, join_day, nanos_from_seconds, split_second};
 use crate::{Error, Result, Settings};
 
 /// The session's zone: `hive.local.time.zone`, or else the machine's.
@@ -147,12 +147,29 @@ impl Zone {
     }
 
     /// The short name in force at an instant, such as `PDT`.
-    pub fn write_abbreviation(&self, instant: i128, out: &mut impl crate::text::Sink) {
+    pub fn abbreviation(&self, instant: i128) -> String {
         let rules = self.rules();
         match rules.fixed {
-            Some(_) => out.put(rules.name.trim_start_matches("Etc/").as_bytes()),
-            None => out.put(rules.zone.to_offset_info(clamped(instant)).abbreviation().as_bytes()),
+            Some(_) => rules.name.trim_start_matches("Etc/").to_owned(),
+            None => rules.zone.to_offset_info(clamped(instant)).abbreviation().to_owned(),
         }
+    }
+
+    /// The offset as Java's older classes give it. Their tables start in 1900, and before that they use
+    /// today's standard time in place of local mean time.
+    #[inline]
+    pub fn legacy_offset_at(&self, instant: i128) -> i32 {
+        self.offset_at(if instant < join_day(days_from_civil(1900, 1, 1), 0) {
+            self.standard_instant()
+        } else {
+            instant
+        })
+    }
+
+    /// A recent instant at which there is no daylight saving.
+    pub fn standard_instant(&self) -> i128 {
+        let [winter, summer] = [1, 7].map(|month| join_day(days_from_civil(2020, month, 15), 0));
+        std::cmp::min_by_key(winter, summer, |&instant| self.offset_at(instant))
     }
 
     /// What wall clocks here show at an instant.

@@ -142,7 +142,7 @@ fn next_day(call: &mut Call) -> Result<Bound> {
     call.strict(DataType::String, move |arguments, arena| {
         let (days, name) = (date.read(arguments[0]).0, arguments[1].as_text());
         let is_named = |full: &&str| [&full[..2], &full[..3], full].iter().any(|form| form.eq_ignore_ascii_case(name));
-        let wanted = crate::pattern::WEEKDAYS.iter().position(is_named);
+        let wanted = crate::pattern::calendar_text::WEEKDAYS.iter().position(is_named);
         date_text(wanted.map(|wanted| days.wrapping_add((wanted as i32 + 6 - weekday(days) as i32) % 7 + 1)), arena)
     })
 }
