@@ -1,0 +1,169 @@
+//! The shell on a terminal: history, multi-line editing and completion.
+
+use std::borrow::Cow;
+use std::io::Write;
+use std::sync::mpsc;
+use std::{env, thread};
+
+use reedline::{
+    ColumnarMenu, Completer, CompletionResult, EditCommand, Emacs, FileBackedHistory, Highlighter, KeyCode,
+    KeyModifiers, MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch, Reedline, ReedlineEvent, ReedlineMenu,
+    Signal, Span, StyledText, Suggestion, ValidationResult, Validator,
+};
+use skep::syntax::{Splitter, is_reserved, keywords};
+use skep::types::{Error, Result};
+
+use crate::runner::{Runner, Status};
+
+const HISTORY_FILE: &str = ".skep_history";
+const HISTORY_LENGTH: usize = 10_000;
+const MENU: &str = "completions";
+
+/// What the editor's thread asks of the session's.
+enum Request {
+    Names(mpsc::Sender<Vec<String>>),
+    Finished(Box<Reedline>, std::io::Result<Signal>),
+}
+
+pub fn run(runner: &mut Runner<impl Write, impl Write>) -> Result<Status> {
+    if runner.narrate {
+        let (version, warehouse) = (env!("CARGO_PKG_VERSION"), runner.session.warehouse().display());
+        runner.tell(&format!("skep {version} on {warehouse}\nEnd statements with ;  Tab completes.  Ctrl-D quits.\n"));
+    }
+    let (requester, requests) = mpsc::channel();
+    let mut editor = Box::new(new_editor(Names { requester: requester.clone() }, runner.colour));
+    loop {
+        // The editor must own its completer, which therefore cannot borrow the session. It asks this thread instead,
+        // so that names are read only when they are wanted.
+        let (prompt, requester) = (DatabasePrompt(runner.session.database().to_owned()), requester.clone());
+        thread::spawn(move || {
+            let signal = editor.read_line(&prompt);
+            requester.send(Request::Finished(editor, signal)).is_ok()
+        });
+        let signal;
+        (editor, signal) = loop {
+            match requests.recv().map_err(|_| Error::internal("the line editor stopped"))? {
+                Request::Names(answer) => drop(answer.send(runner.session.names().unwrap_or_default())),
+                Request::Finished(editor, signal) => break (editor, signal),
+            }
+        };
+        match signal.map_err(|cause| Error::execution(format!("cannot read the terminal: {cause}")))? {
+            Signal::Success(text) => {
+                // History is a convenience: a read-only home folder must not stop the shell.
+                let _ = editor.sync_history();
+                if runner.run_reader(text.as_bytes(), "input")? == Status::Quit {
+                    return Ok(Status::Quit);
+                }
+            }
+            Signal::CtrlD => return Ok(Status::Quit),
+            _ => {}
+        }
+    }
+}
+
+fn new_editor(names: Names, colour: bool) -> Reedline {
+    let mut keys = reedline::default_emacs_keybindings();
+    let complete = ReedlineEvent::UntilFound(vec![ReedlineEvent::Menu(MENU.to_owned()), ReedlineEvent::MenuNext]);
+    keys.add_binding(KeyModifiers::NONE, KeyCode::Tab, complete);
+    keys.add_binding(KeyModifiers::ALT, KeyCode::Enter, ReedlineEvent::Edit(vec![EditCommand::InsertNewline]));
+    let history =
+        env::home_dir().and_then(|home| FileBackedHistory::with_file(HISTORY_LENGTH, home.join(HISTORY_FILE)).ok());
+    Reedline::create()
+        .with_edit_mode(Box::new(Emacs::new(keys)))
+        .with_history(Box::new(history.unwrap_or_default()))
+        .with_validator(Box::new(HiveQl))
+        .with_highlighter(Box::new(HiveQl))
+        .with_completer(Box::new(names))
+        .with_menu(ReedlineMenu::EngineCompleter(Box::new(ColumnarMenu::default().with_name(MENU))))
+        .with_quick_completions(true)
+        .with_partial_completions(true)
+        .with_ansi_colors(colour)
+        .use_bracketed_paste(true)
+}
+
+fn is_word_part(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+struct HiveQl;
+
+impl Validator for HiveQl {
+    fn validate(&self, text: &str) -> ValidationResult {
+        let mut splitter = Splitter::default();
+        splitter.push(text);
+        let needs_no_semicolon =
+            text.starts_with('!') || ["quit", "exit"].contains(&text.trim().to_lowercase().as_str());
+        if splitter.is_pending() && !needs_no_semicolon {
+            ValidationResult::Incomplete
+        } else {
+            ValidationResult::Complete
+        }
+    }
+}
+
+impl Highlighter for HiveQl {
+    fn highlight(&self, text: &str, _cursor: usize) -> StyledText {
+        let mut styled = StyledText::new();
+        let mut rest = text;
+        while let Some(first) = rest.chars().next() {
+            let length = match first {
+                '\'' | '"' | '`' => rest[1..].find(first).map_or(rest.len(), |inside| inside + 2),
+                _ => rest.find(|character| !is_word_part(character)).unwrap_or(rest.len()).max(first.len_utf8()),
+            };
+            let (part, after) = rest.split_at(length);
+            let style = match first {
+                '\'' | '"' => reedline::Color::Green.normal(),
+                _ if is_reserved(part) => reedline::Color::Default.bold(),
+                _ => reedline::Color::Default.normal(),
+            };
+            styled.push((style, part.to_owned()));
+            rest = after;
+        }
+        styled
+    }
+}
+
+struct Names {
+    requester: mpsc::Sender<Request>,
+}
+
+impl Completer for Names {
+    fn complete(&mut self, text: &str, cursor: usize) -> CompletionResult {
+        let start = text[..cursor].trim_end_matches(is_word_part).len();
+        let typed = &text[start..cursor];
+        let (answerer, answer) = mpsc::channel();
+        let names = self.requester.send(Request::Names(answerer)).ok().and_then(|()| answer.recv().ok());
+        let in_typed_case =
+            |word: &&str| if typed.starts_with(char::is_lowercase) { word.to_lowercase() } else { (*word).to_owned() };
+        let mut words: Vec<_> = names.into_iter().flatten().chain(keywords().iter().map(in_typed_case)).collect();
+        words.retain(|word| word.get(..typed.len()).is_some_and(|prefix| prefix.eq_ignore_ascii_case(typed)));
+        words.sort_unstable();
+        words.dedup();
+        let suggest = |value| Suggestion { value, span: Span::new(start, cursor), ..Default::default() };
+        CompletionResult::fresh(Vec::from_iter(words.into_iter().map(suggest)))
+    }
+}
+
+struct DatabasePrompt(String);
+
+impl Prompt for DatabasePrompt {
+    fn render_prompt_left(&self) -> Cow<'_, str> {
+        if self.0 == "default" { "skep".into() } else { format!("skep ({})", self.0).into() }
+    }
+
+    fn render_prompt_right(&self) -> Cow<'_, str> {
+        "".into()
+    }
+
+    fn render_prompt_indicator(&self, _: PromptEditMode) -> Cow<'_, str> {
+        "> ".into()
+    }
+
+    fn render_prompt_multiline_indicator(&self) -> Cow<'_, str> {
+        format!("{:>1$}> ", "", self.render_prompt_left().chars().count()).into()
+    }
+
+    fn render_prompt_history_search_indicator(&self, search: PromptHistorySearch) -> Cow<'_, str> {
+        format!(" (search: {})> ", search.term).into()
+    }
+}

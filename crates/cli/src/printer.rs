@@ -1,0 +1,225 @@
+//! Prints a statement's rows as they come.
+
+use std::io::{self, IsTerminal, Write};
+
+use arrow_array::RecordBatch;
+use clap::ValueEnum;
+use comfy_table::{CellAlignment, Table, presets};
+use indicatif::ProgressBar;
+use skep::types::{Arena, Error, Result, Settings, text};
+use skep::{Header, Sink};
+use skep_column::datum_at;
+
+use crate::json;
+
+const FORMAT_SETTING: &str = "skep.output.format";
+
+/// A longer result is drawn as several tables, so that it need not fit in memory.
+const ROWS_PER_TABLE: usize = 10_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// Aligned columns under their names
+    Table,
+    /// As Hive prints: tabs between values, NULL, and no header
+    Tsv,
+    /// RFC 4180, with a header
+    Csv,
+    /// One object a line
+    Json,
+}
+
+impl Format {
+    pub fn for_standard_output() -> Self {
+        if io::stdout().is_terminal() { Self::Table } else { Self::Tsv }
+    }
+}
+
+pub struct Printer<'a> {
+    format: Format,
+    print_titles: bool,
+    escape_line_breaks: bool,
+    out: &'a mut dyn Write,
+    bar: Option<ProgressBar>,
+    header: Option<Header>,
+    buffer: Vec<u8>,
+    table_rows: Vec<Vec<String>>,
+    rows: u64,
+    is_unread: bool,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(default: Format, settings: &Settings, out: &'a mut dyn Write) -> Self {
+        let chosen = settings.get(FORMAT_SETTING).and_then(|name| Format::from_str(name, true).ok());
+        Self {
+            format: chosen.unwrap_or(default),
+            print_titles: settings.is_on("hive.cli.print.header"),
+            escape_line_breaks: settings.is_on("hive.cli.print.escape.crlf"),
+            out,
+            bar: None,
+            header: None,
+            buffer: Vec::new(),
+            table_rows: Vec::new(),
+            rows: 0,
+            is_unread: false,
+        }
+    }
+
+    /// Whether rows show while the statement still runs.
+    pub fn streams(&self) -> bool {
+        self.format != Format::Table
+    }
+
+    /// Names a bar to clear before a table is drawn.
+    pub fn hide_first(&mut self, bar: Option<ProgressBar>) {
+        self.bar = bar;
+    }
+
+    /// Whether the reader has closed the pipe, as `head` does.
+    pub fn is_unread(&self) -> bool {
+        self.is_unread
+    }
+
+    /// Writes what is held back. Gives the number of rows, if the statement had a result.
+    pub fn finish(&mut self) -> Result<Option<u64>> {
+        if !self.table_rows.is_empty() {
+            self.draw_table();
+        }
+        self.send()?;
+        Ok(self.header.as_ref().map(|_| self.rows))
+    }
+
+    fn send(&mut self) -> Result<()> {
+        let sent = self.out.write_all(&self.buffer).and_then(|()| self.out.flush());
+        self.buffer.clear();
+        self.is_unread |= sent.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe);
+        sent.map_err(write_error)
+    }
+
+    fn draw_table(&mut self) {
+        let Some(header) = &self.header else { return };
+        let mut table = new_table(header.fields.iter().map(|field| field.name.as_str()));
+        table.add_rows(self.table_rows.drain(..));
+        for (column, field) in table.column_iter_mut().zip(&header.fields) {
+            if field.data_type.is_numeric() {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        self.buffer.extend(format!("{table}\n").bytes());
+    }
+}
+
+impl Sink for Printer<'_> {
+    fn columns(&mut self, header: &Header) -> Result<()> {
+        if header.preformatted && self.format == Format::Table {
+            self.format = Format::Tsv;
+        }
+        match self.format {
+            Format::Tsv if self.print_titles => self.buffer.extend((header.titles.join("\t") + "\n").bytes()),
+            Format::Csv => {
+                for field in &header.fields {
+                    write_csv_value(&mut self.buffer, field.name.as_bytes());
+                    self.buffer.push(b',');
+                }
+                self.buffer.pop();
+                self.buffer.push(b'\n');
+            }
+            _ => {}
+        }
+        self.header = Some(header.clone());
+        Ok(())
+    }
+
+    fn batch(&mut self, batch: RecordBatch) -> Result<()> {
+        let header = self.header.as_ref().ok_or_else(|| Error::internal("rows came before their header"))?;
+        self.rows += batch.num_rows() as u64;
+        match self.format {
+            Format::Tsv if self.escape_line_breaks && !header.preformatted => {
+                write_delimited(header, &batch, &mut self.buffer, b'\t', b"NULL", write_on_one_line);
+            }
+            Format::Tsv => header.write_rows(&batch, &mut self.buffer),
+            Format::Csv => write_delimited(header, &batch, &mut self.buffer, b',', b"", write_csv_value),
+            Format::Json => json::write_rows(header, &batch, &mut self.buffer),
+            Format::Table => {
+                let cell = |row, column| header.cell(&batch, row, column).map_or("NULL".to_owned(), printable);
+                let cells = |row| (0..batch.num_columns()).map(|column| cell(row, column)).collect();
+                self.table_rows.extend((0..batch.num_rows()).map(cells));
+                if self.table_rows.len() < ROWS_PER_TABLE {
+                    return Ok(());
+                }
+                self.draw_table();
+            }
+        }
+        if let Some(bar) = self.bar.take_if(|_| io::stdout().is_terminal()) {
+            bar.finish_and_clear();
+        }
+        self.send()
+    }
+}
+
+pub fn new_table<'a>(titles: impl IntoIterator<Item = &'a str>) -> Table {
+    let mut table = Table::new();
+    table.load_style(presets::UTF8_FULL_CONDENSED).set_header(Vec::from_iter(titles));
+    table
+}
+
+/// Escapes the control characters that would break a table's lines, or command the terminal.
+fn printable(text: String) -> String {
+    let is_hazard = |character: char| character.is_control() && character != '\n';
+    if !text.contains(is_hazard) {
+        return text;
+    }
+    text.chars().map(|c| if is_hazard(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+fn write_delimited(
+    header: &Header,
+    batch: &RecordBatch,
+    out: &mut Vec<u8>,
+    delimiter: u8,
+    null: &[u8],
+    write_value: fn(&mut Vec<u8>, &[u8]),
+) {
+    let (mut arena, mut value) = (Arena::new(), Vec::new());
+    for row in 0..batch.num_rows() {
+        for (column, field) in batch.columns().iter().zip(&header.fields) {
+            if let Some(datum) = datum_at(column, row, &arena).non_null() {
+                value.clear();
+                text::write(&mut value, datum, &field.data_type, &header.zone);
+                write_value(out, &value);
+            } else {
+                out.extend_from_slice(null);
+            }
+            out.push(delimiter);
+        }
+        out.pop();
+        out.push(b'\n');
+        arena.reset();
+    }
+}
+
+/// An empty string is quoted, which tells it from NULL.
+fn write_csv_value(out: &mut Vec<u8>, value: &[u8]) {
+    if !value.is_empty() && !value.iter().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+        return out.extend_from_slice(value);
+    }
+    out.push(b'"');
+    for &byte in value {
+        out.extend(std::iter::repeat_n(byte, if byte == b'"' { 2 } else { 1 }));
+    }
+    out.push(b'"');
+}
+
+fn write_on_one_line(out: &mut Vec<u8>, value: &[u8]) {
+    for &byte in value {
+        match byte {
+            b'\n' => out.extend_from_slice(b"\\n"),
+            b'\r' => out.extend_from_slice(b"\\r"),
+            _ => out.push(byte),
+        }
+    }
+}
+
+pub fn write_error(cause: io::Error) -> Error {
+    Error::execution(format!("cannot write the output: {cause}"))
+}
