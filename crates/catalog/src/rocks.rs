@@ -57,6 +57,8 @@ fn options() -> Options {
     options.set_disable_auto_compactions(true);
     options.set_compression_type(DBCompressionType::None);
     options.set_write_buffer_size(1 << 30);
+    // RocksDB reserves this much disk for each log, or else as much as the write buffer.
+    options.set_max_total_wal_size(LOG_BYTES as u64);
     options.set_arena_block_size(64 << 10);
     options.set_max_file_opening_threads(1);
     options.set_keep_log_file_num(1);

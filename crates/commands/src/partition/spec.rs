@@ -197,7 +197,9 @@ impl<'a> Conditions<'a> {
 
     fn compare(&self, value: &str, comparison: Comparison, wanted: &str, position: usize) -> bool {
         let is_equality = matches!(comparison, Comparison::Equal | Comparison::NullSafeEqual);
-        if wanted == self.default_partition || (is_equality && value == wanted) {
+        let is_default =
+            wanted == self.default_partition || (value == self.default_partition && comparison == Comparison::NotEqual);
+        if is_default || (is_equality && value == wanted) {
             return (value == wanted) == is_equality;
         }
         let [value, wanted] = [value, wanted].map(|text| match text == self.default_partition {

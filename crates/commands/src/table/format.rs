@@ -123,9 +123,14 @@ pub fn take_serde_columns(table: &mut Table, settings: &Settings) -> Result<()> 
     let declared = table.columns().iter().map(Column::field).collect_vec();
     let Some(fields) = format.serde_columns(&declared)? else { return Ok(()) };
     let mut comments: HashMap<_, _> = table.columns().iter().map(|c| (c.name.clone(), c.comment.clone())).collect();
+    let mut documented = format.serde_comments(&declared)?.into_iter();
     let columns = fields.into_iter().map(|field| {
         let name = field.name.to_lowercase();
-        Column { comment: comments.remove(&name).flatten(), name, data_type: field.data_type }
+        Column {
+            comment: documented.next().flatten().or_else(|| comments.remove(&name).flatten()),
+            name,
+            data_type: field.data_type,
+        }
     });
     Arc::make_mut(&mut table.storage).columns = columns.collect();
     Ok(())

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use skep_catalog::{BasicStatistics, Change, Column, Partition, Properties, Table, TableKind};
+use skep_catalog::{BasicStatistics, Change, Column, Partition, Properties, StorageDescriptor, Table, TableKind};
 use skep_storage::{DataFile, check_not_shared, format_of, layout, list_files, list_folder, match_paths};
 use skep_syntax::ast::{FileFormat, Load};
 use skep_types::{DataType, Result};
@@ -69,7 +69,9 @@ fn place(context: &Context, load: &Load, spec: &Spec, sources: &[DataFile]) -> R
             .pop()
             .map_or_else(|| spec.full_values().map(|values| table.new_partition(values)), Ok)?;
         if load.overwrite {
-            partition.storage = table.storage.clone();
+            // As in Hive, it takes the table's format and keeps its own columns.
+            let columns = partition.storage.columns.clone();
+            partition.storage = Arc::new(StorageDescriptor { columns, ..StorageDescriptor::clone(&table.storage) });
         }
         Some(partition)
     } else {
