@@ -11,7 +11,6 @@ use skep_commands::{Queries, ViewQuery};
 use skep_functions::Environment;
 use skep_optimizer::View;
 use skep_plan::{Evaluator, Expr, Query};
-use skep_runtime::Profile;
 use skep_storage::{LooseFiles, Reader};
 use skep_syntax::ast::{self, Statement};
 use skep_types::{DataType, Error, Field, Result, Settings, Value};
@@ -98,7 +97,9 @@ impl<'a> Execution<'a> {
     pub fn reader(&self) -> Arc<Reader> {
         let open = || {
             let control = self.session.control.clone();
-            Arc::new(Reader::new(&self.session.storage, self.settings(), move || control.is_cancelled()))
+            let mut reader = Reader::new(&self.session.storage, self.settings(), move || control.is_cancelled());
+            reader.snapshot = self.session.transactions.snapshot().unwrap_or(reader.snapshot);
+            Arc::new(reader)
         };
         self.reader.borrow().get_or_init(open).clone()
     }
@@ -132,10 +133,10 @@ impl<'a> Execution<'a> {
 
     pub fn plan_over(&self, query: Query, mut scans: Scans, views: &[View]) -> Result<Planned> {
         self.planning(|| {
-            let (query, notes) = match views {
-                [] => (skep_optimizer::optimize(query, &scans, self.settings())?, Vec::new()),
-                _ => skep_optimizer::use_views(query, views, &scans, self.settings())?,
-            };
+            let (query, notes) = scans.in_one_snapshot(query, |query| match views {
+                [] => Ok((skep_optimizer::optimize(query, &scans, self.settings())?, Vec::new())),
+                _ => skep_optimizer::use_views(query, views, &scans, self.settings()),
+            })?;
             skep_analyzer::check_strict_plan(&query, &scans.tables, self.settings())?;
             scans.whole = !stops_early(&query.plan);
             Ok(Planned { query, scans, notes })
@@ -147,10 +148,10 @@ impl<'a> Execution<'a> {
         TableName::new(database, &name.name.name)
     }
 
-    pub fn stream(&self, planned: &Planned, take: &mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<Profile> {
+    pub fn stream(&self, planned: &Planned, take: &mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<()> {
         let profile = planned.scans.engine().execute(&planned.query, take)?;
         self.note(|outcome| outcome.compiling += profile.compile_time);
-        Ok(profile)
+        Ok(())
     }
 
     pub fn select(&self, query: &ast::Query, sink: &mut dyn Sink) -> Result<()> {
@@ -161,7 +162,7 @@ impl<'a> Execution<'a> {
         }
         let planned = self.plan(analyzed)?;
         sink.columns(&Header { fields, titles, zone: self.environment.zone.clone(), preformatted: false })?;
-        self.stream(&planned, &mut |batch| sink.batch(batch)).map(drop)
+        self.stream(&planned, &mut |batch| sink.batch(batch))
     }
 
     /// Does some work that has a text of its own, as a part of this statement.
@@ -240,6 +241,11 @@ impl Queries for Execution<'_> {
         let skep_analyzer::ViewQuery { fields, expanded_text, sources } =
             self.analyzer().view(query, self.text, view, columns)?;
         Ok(ViewQuery { fields, expanded_text, sources: sources.iter().map(|table| table.name.clone()).collect() })
+    }
+
+    fn cancellation(&self) -> Arc<dyn Fn() -> bool + Send + Sync> {
+        let control = self.session.control.clone();
+        Arc::new(move || control.is_cancelled())
     }
 
     fn expression_type(&self, expression: &ast::Expr, columns: &[Field]) -> Result<DataType> {

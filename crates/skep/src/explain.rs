@@ -3,6 +3,7 @@
 use serde_json::json;
 use skep_analyzer::Analyzed;
 use skep_plan::{Plan, Printer};
+use skep_runtime::PipelineProfile;
 use skep_syntax::ast::{self, ExplainOption, Statement};
 use skep_types::Result;
 
@@ -63,7 +64,10 @@ impl Execution<'_> {
                 .collect()),
             Statement::CreateTable(create) if let Some(query) = &create.query => created(&create.name, query),
             Statement::CreateMaterializedView(create) => created(&create.name, &create.query),
-            _ => Ok(Vec::new()),
+            _ => {
+                let changes = self.row_changes(statement)?.into_iter();
+                Ok(changes.map(|it| (Some(format!("Change rows of {}", it.table.name)), it.analyzed)).collect())
+            }
         }
     }
 
@@ -107,7 +111,7 @@ impl Execution<'_> {
             text += &inputs(&planned, has(ExplainOption::Extended))?;
         }
         if has(ExplainOption::Analyze) {
-            let profile = self.stream(&planned, &mut |_| Ok(()))?;
+            let profile = planned.scans.engine().trace(&planned.query, &mut |_| Ok(()))?;
             let planning = self.outcome().planning.as_secs_f64() * 1e3;
             text += &format!("\n{}\nPlanned in {planning:.2} ms", profile.to_string().trim_end());
         }
@@ -121,14 +125,20 @@ impl Execution<'_> {
     fn stages(&self, syntax: String, analyzed: Analyzed) -> Result<Stages> {
         let analyzed_text = analyzed.query.to_string();
         let planned = self.plan(analyzed)?;
-        let trace = planned.scans.engine().trace(&planned.query)?;
+        let profile = planned.scans.engine().trace(&planned.query, &mut |_| Ok(()))?;
+        let each = |text: &dyn Fn(&PipelineProfile) -> String| {
+            let numbered = profile.pipelines.iter().zip(1..);
+            numbered.map(|(pipeline, number)| format!("Pipeline {number}\n{}\n", text(pipeline).trim_end())).collect()
+        };
         Ok(Stages {
             syntax,
             analyzed: analyzed_text,
             optimized: skep_optimizer::explain(&planned.query, &planned.scans)?,
-            pipelines: trace.pipelines,
-            intermediate: trace.intermediate,
-            machine_code: trace.machine_code,
+            pipelines: each(&|pipeline| pipeline.description.lines().map(|line| format!("  {line}\n")).collect()),
+            intermediate: each(&|pipeline| pipeline.listings.iter().map(|listing| listing.ir.as_str()).collect()),
+            machine_code: each(&|pipeline| {
+                pipeline.listings.iter().map(|listing| listing.machine_code.as_str()).collect()
+            }),
         })
     }
 }

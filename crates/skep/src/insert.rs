@@ -1,5 +1,6 @@
 //! The statements that write a query's rows: INSERT and CREATE TABLE AS.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
@@ -10,9 +11,10 @@ use skep_catalog::{Catalog, Change as CatalogChange, Column, DEFAULT_PARTITION, 
 use skep_formats::{Classes, Format};
 use skep_plan::{Plan, Query, SortKey};
 use skep_storage::{Change, Destination, Distribution, FolderWriter, TableWriter, Written, layout};
-use skep_syntax::ast::{self, ExprKind};
+use skep_syntax::ast;
 use skep_types::{Arena, Error, Field, Result, Value, text};
 
+use crate::distribute::{distribute, with_keys_sorted};
 use crate::execution::Execution;
 use crate::scans::Scans;
 
@@ -40,13 +42,13 @@ impl Write {
 
 pub(crate) enum Target {
     Table(Destination),
-    Folder(PathBuf, Format),
+    Folder(PathBuf, Format, Distribution),
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Folder(path, _) => write!(f, "Overwrite the folder {}", path.display()),
+            Self::Folder(path, ..) => write!(f, "Overwrite the folder {}", path.display()),
             Self::Table(Destination { table, partition, overwrite, .. }) => {
                 write!(f, "{} {}", if *overwrite { "Overwrite" } else { "Insert into" }, table.name)?;
                 if partition.is_empty() { Ok(()) } else { write!(f, " partition {}", table.partition_name(partition)) }
@@ -63,8 +65,15 @@ impl Execution<'_> {
     /// The branches of an INSERT that have something to do.
     pub fn writes(&self, insert: &ast::Insert) -> Result<Vec<Write>> {
         let mut writes = Vec::new();
-        let analyzed = self.planning(|| self.analyzer().insert(insert))?;
-        for (skep_analyzer::Write { analyzed, target }, branch) in analyzed.into_iter().zip(&insert.branches) {
+        let mut sorted = Cow::Borrowed(insert);
+        for (at, branch) in insert.branches.iter().enumerate() {
+            if let Cow::Owned(query) = with_keys_sorted(&branch.query, self.settings()) {
+                sorted.to_mut().branches[at].query = query;
+            }
+        }
+        let analyzed = self.planning(|| self.analyzer().insert(&sorted))?;
+        for (skep_analyzer::Write { mut analyzed, target }, branch) in analyzed.into_iter().zip(&insert.branches) {
+            let distribution = distribute(&branch.query, &mut analyzed.query, self.settings());
             let target = match (target, &branch.destination) {
                 (
                     Some(TableTarget { table, static_values }),
@@ -74,13 +83,14 @@ impl Execution<'_> {
                     let is_skipped = if_not_exists
                         && table.is_partitioned()
                         && self.catalog().partition(&table, &partition)?.is_some();
-                    let distribution = distribution(&branch.query, &analyzed);
                     (!is_skipped).then_some(Target::Table(Destination { table, partition, overwrite, distribution }))
                 }
-                (None, ast::Destination::Directory { path, row_format, file_format, .. }) => Some(
-                    self.folder_target(path, row_format.as_ref(), file_format.as_ref())
-                        .map_err(|error| error.at(branch.span))?,
-                ),
+                (None, ast::Destination::Directory { path, row_format, file_format, .. }) => {
+                    let format = self.folder_format(row_format.as_ref(), file_format.as_ref());
+                    let target =
+                        format.and_then(|format| Ok(Target::Folder(layout::user_path(path)?, format, distribution)));
+                    Some(target.map_err(|error| error.at(branch.span))?)
+                }
                 _ => return Err(Error::internal("an insert has no target")),
             };
             writes.extend(target.map(|target| Write { analyzed, target, only_files: None }));
@@ -99,31 +109,26 @@ impl Execution<'_> {
         values.iter().zip(&table.partition_keys).map(spell).collect()
     }
 
-    fn folder_target(
-        &self,
-        path: &str,
-        rows: Option<&ast::RowFormat>,
-        files: Option<&ast::FileFormat>,
-    ) -> Result<Target> {
+    fn folder_format(&self, rows: Option<&ast::RowFormat>, files: Option<&ast::FileFormat>) -> Result<Format> {
         // The session's default format is for tables alone.
         let mut settings = self.settings().clone();
         settings.reset("hive.default.fileformat");
         let storage = skep_commands::storage_descriptor(&settings, rows, files)?;
         let classes = Classes { input: &storage.input_format, output: &storage.output_format, serde: &storage.serde };
-        Ok(Target::Folder(layout::user_path(path)?, Format::resolve(classes, &storage.serde_properties, &settings)?))
+        Format::resolve(classes, &storage.serde_properties, &settings)
     }
 
     pub fn create_table_as(&self, create: &ast::CreateTable, query: &ast::Query) -> Result<()> {
         if !skep_commands::should_create(&self.commands(), create)? {
             return Ok(());
         }
-        let analyzed = self.planning(|| self.analyzer().table_source(query))?;
+        let analyzed = self.planning(|| self.analyzer().table_source(&with_keys_sorted(query, self.settings())))?;
         let table = Arc::new(skep_commands::define_table(&self.commands(), create, &analyzed.fields)?);
         let mut change = self.session.storage.change();
         change.create_folder(table.path());
         let mut write = Write::filling(&table, analyzed)?;
         if let Target::Table(destination) = &mut write.target {
-            destination.distribution = distribution(query, &write.analyzed);
+            destination.distribution = distribute(query, &mut write.analyzed.query, self.settings());
         }
         self.write(vec![write], change, vec![CatalogChange::CreateTable(table)])
     }
@@ -137,10 +142,15 @@ impl Execution<'_> {
     pub fn write_then(
         &self,
         writes: Vec<Write>,
-        mut change: Change,
+        change: Change,
         first: Vec<CatalogChange>,
         last: &dyn Fn(&Catalog) -> Result<()>,
     ) -> Result<()> {
+        let targets = writes.iter().map(|write| match &write.target {
+            Target::Table(destination) => Some(&*destination.table),
+            Target::Folder(..) => None,
+        });
+        let mut change = self.begin_write(change, targets)?;
         let (mut written, mut rows, mut is_stored) = (Vec::new(), 0, false);
         for Write { mut analyzed, target, only_files } in writes {
             match target {
@@ -157,30 +167,19 @@ impl Execution<'_> {
                     self.stream(&planned, &mut |batch| writer.write(&batch, &mut change))?;
                     written.push(writer.finish(&mut change)?);
                 }
-                Target::Folder(path, format) => {
+                Target::Folder(path, format, distribution) => {
                     let fields = std::mem::take(&mut analyzed.fields);
                     let planned = self.plan(analyzed)?;
-                    let mut writer = FolderWriter::new(&path, &format, fields, self.settings(), &mut change)?;
+                    let mut writer =
+                        FolderWriter::new(path, format, fields, &distribution, self.settings(), &mut change)?;
                     self.stream(&planned, &mut |batch| writer.write(&batch, &mut change))?;
                     rows += writer.finish(&mut change)?;
                 }
             }
         }
-        self.stop_reading();
-        if self.session.control.is_cancelled() {
-            return Err(Error::cancelled());
-        }
-        let record = |catalog: &Catalog| {
-            catalog.commit(first)?;
-            written.iter().try_for_each(|written| written.record(catalog))?;
-            last(catalog)
-        };
-        if is_stored {
-            change.transact(record)?
-        } else {
-            change.transact_temporary(record)?
-        }
-        self.note(|outcome| outcome.rows_written = Some(rows + written.iter().map(Written::rows).sum::<u64>()));
+        rows += written.iter().map(Written::rows).sum::<u64>();
+        self.end_write(change, is_stored, written, |catalog| catalog.commit(first), last)?;
+        self.note(|outcome| outcome.rows_written = Some(rows));
         Ok(())
     }
 }
@@ -203,21 +202,26 @@ fn arrange_for(table: &Table, analyzed: &mut Analyzed) -> Result<()> {
     let order = table_order(table, fields);
     *fields = order.iter().map(|&at| fields[at].clone()).collect();
     query.output = order.iter().map(|&at| query.output[at]).collect();
-    if !query
-        .output
-        .iter()
-        .map(|&id| &query.columns[id].data_type)
-        .eq(table.all_columns().map(|column| &column.data_type))
-    {
+    let given = query.output.iter().map(|&id| &query.columns[id].data_type);
+    if !given.eq(table.all_columns().map(|column| &column.data_type)) {
         let mut converted = Vec::new();
         for (id, column) in query.output.iter_mut().zip(table.all_columns()) {
             let value = query.columns.reference(*id).cast(&column.data_type);
             *id = query.columns.add(&column.name, column.data_type.clone());
             converted.push((*id, value));
         }
-        query.plan = query.plan.take().project(converted);
+        let body = body_of(&mut query.plan);
+        *body = body.take().project(converted);
     }
     Ok(())
+}
+
+/// The plan below its shared definitions, which stay at the top.
+fn body_of(mut plan: &mut Plan) -> &mut Plan {
+    while let Plan::With { body, .. } = plan {
+        plan = body;
+    }
+    plan
 }
 
 /// Rows keep their order on the way to their files, so one sort serves every bucket.
@@ -236,26 +240,7 @@ fn sort_for_files(table: &Table, query: &mut Query) {
     let bucket_order = table.storage.buckets.iter().flat_map(|buckets| &buckets.sorted_by);
     let keys: Vec<_> = bucket_order.chain(&view_order).filter_map(key).collect();
     if !keys.is_empty() {
-        let mut body = &mut query.plan;
-        while let Plan::With { body: inner, .. } = body {
-            body = inner;
-        }
+        let body = body_of(&mut query.plan);
         *body = Plan::Sort { input: Box::new(body.take()), keys, limit: None };
-    }
-}
-
-/// A DISTRIBUTE BY of anything but the result's own columns is met by one file.
-fn distribution(query: &ast::Query, analyzed: &Analyzed) -> Distribution {
-    let position = |key: &ast::Expr| match &key.kind {
-        ExprKind::Name(name) | ExprKind::Field { field: name, .. } => {
-            analyzed.fields.iter().position(|field| field.name == name.name)
-        }
-        _ => None,
-    };
-    match query.distribute_by.iter().chain(&query.cluster_by).map(position).collect::<Option<Vec<_>>>() {
-        Some(_) if !query.order_by.is_empty() => Distribution::Together,
-        Some(keys) if keys.is_empty() => Distribution::Any,
-        Some(keys) => Distribution::By(keys),
-        None => Distribution::Together,
     }
 }

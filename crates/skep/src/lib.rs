@@ -3,9 +3,11 @@
 //! - `session`, `variables`, `site`: what lasts from one statement to the next.
 //! - `execution`: one statement's analysis, optimization and run.
 //! - `scans`, `pruning`: from a plan's scans to storage's files.
-//! - `insert`, `materialized`, `explain`: the statements that are built around a query.
+//! - `insert`, `distribute`, `materialized`, `explain`: the statements that are built around a query.
+//! - `transactions`: UPDATE, DELETE and MERGE, and how every write commits.
 //! - `output`, `report`: rows and errors for people.
 
+mod distribute;
 mod execution;
 mod explain;
 mod insert;
@@ -16,6 +18,7 @@ mod report;
 mod scans;
 mod session;
 mod site;
+mod transactions;
 mod variables;
 
 pub use explain::Stages;

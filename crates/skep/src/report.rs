@@ -66,10 +66,11 @@ fn draw_place(span: Span, help: Option<&str>, origin: &Origin<'_>, colour: bool)
     let label = LabeledSpan::new(help.map(str::to_owned), line - 1 + before.len(), length);
     let theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
     let mut drawing = String::new();
-    let handler = GraphicalReportHandler::new_themed(theme).with_context_lines(0).with_links(false);
+    let handler = GraphicalReportHandler::new_themed(theme).with_context_lines(1).with_links(false);
     handler.render_report(&mut drawing, &Excerpt { source, label }).ok()?;
     let mut lines = drawing.lines().skip_while(|line| !line.contains('╭'));
     let (frame, _) = lines.next()?.split_once("─[")?;
     let heading = format!("{frame}─[{}:{line}:{column}]\n", origin.name);
-    Some(lines.fold(heading, |drawn, line| drawn + line.trim_end() + "\n"))
+    // With no line of context miette cuts the marked line short, so the empty one above is drawn and left out.
+    Some(lines.skip(usize::from(line > 1)).fold(heading, |drawn, line| drawn + line.trim_end() + "\n"))
 }

@@ -22,7 +22,7 @@ type Selection = (TableId, Vec<Expr>);
 pub(crate) struct Scans {
     pub tables: Vec<Arc<Table>>,
     pub environment: Environment,
-    pub control: Arc<Control>,
+    pub control: Control,
     pub catalog: Catalog,
     pub reader: Arc<Reader>,
     pub loose: Vec<Arc<LooseFiles>>,

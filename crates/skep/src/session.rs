@@ -16,6 +16,7 @@ use skep_types::{Error, Result, Settings};
 
 use crate::execution::Execution;
 use crate::output::{send_lines, send_table};
+use crate::transactions::Transactions;
 use crate::variables::Variables;
 use crate::{Rows, Sink, Stages};
 
@@ -41,9 +42,10 @@ pub struct Session {
     pub(crate) storage: Storage,
     pub(crate) database: String,
     pub(crate) user: String,
-    pub(crate) control: Arc<Control>,
+    pub(crate) control: Control,
     pub(crate) macros: HashMap<String, Arc<Macro>>,
     pub(crate) prepared: HashMap<String, Prepared>,
+    pub(crate) transactions: Transactions,
     variables: Variables,
 }
 
@@ -58,9 +60,10 @@ impl Session {
             storage,
             database: DEFAULT_DATABASE.to_owned(),
             user,
-            control: Arc::default(),
+            control: Control::default(),
             macros: HashMap::new(),
             prepared: HashMap::new(),
+            transactions: Transactions::default(),
         })
     }
 
@@ -76,13 +79,13 @@ impl Session {
         &self.variables.settings
     }
 
-    /// As `SET name=value`. The name may start with `hivevar:`, `hiveconf:` or `system:`.
+    /// As `SET name=value`, but RESET keeps it. The name may start with `hivevar:`, `hiveconf:` or `system:`.
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
-        self.variables.set(name, value)
+        self.variables.set_initial(name, value)
     }
 
     /// Cancels the running statement, and shows its progress, from any thread.
-    pub fn control(&self) -> Arc<Control> {
+    pub fn control(&self) -> Control {
         self.control.clone()
     }
 
@@ -171,9 +174,10 @@ impl Session {
                     .insert(name.name.clone(), Prepared { statement: (**statement).clone(), text: text.to_owned() });
             }
             _ => {
-                let execution = Execution::new(self, self.settings(), text)?;
-                let database = execution.run(statement, sink)?;
-                let outcome = execution.outcome();
+                let (database, outcome) = self.transactions.attempt(statement, || {
+                    let execution = Execution::new(self, self.settings(), text)?;
+                    Ok((execution.run(statement, sink)?, execution.outcome()))
+                })?;
                 self.database = database.unwrap_or_else(|| self.database.clone());
                 return Ok(outcome);
             }
@@ -199,8 +203,11 @@ pub(crate) fn quoting(settings: &Settings) -> Quoting {
 impl Execution<'_> {
     /// Runs a statement that leaves the session as it is, but for USE, which gives the new current database.
     pub fn run(&self, statement: &Statement, sink: &mut dyn Sink) -> Result<Option<String>> {
+        self.enter_transaction(statement)?;
         match statement {
             Statement::Query(query) => self.select(query, sink)?,
+            _ if let Some(changes) = self.row_changes(statement)? => self.change_rows(changes)?,
+            Statement::Transaction(control) => self.control_transaction(control)?,
             Statement::Insert(insert) => self.insert(insert)?,
             Statement::CreateTable(create) if let Some(query) = &create.query => self.create_table_as(create, query)?,
             Statement::CreateMaterializedView(create) => self.create_materialized_view(create)?,

@@ -27,6 +27,8 @@ const CHOICES: &[(&str, &[&str])] = &[
 
 pub(crate) struct Variables {
     pub settings: Settings,
+    /// What RESET goes back to.
+    initial: Settings,
     /// `hivevar:` and `system:` variables, under their whole names.
     named: BTreeMap<String, String>,
     warehouse: String,
@@ -42,7 +44,7 @@ impl Variables {
             ("java.io.tmpdir", shown(&std::env::temp_dir())),
         ];
         let named = system.into_iter().map(|(name, value)| (format!("system:{name}"), value)).collect();
-        Self { settings: Settings::default(), named, warehouse: shown(warehouse) }
+        Self { settings: Settings::default(), initial: Settings::default(), named, warehouse: shown(warehouse) }
     }
 
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
@@ -62,14 +64,27 @@ impl Variables {
         Ok(())
     }
 
+    /// As `set`, and RESET keeps the value.
+    pub fn set_initial(&mut self, name: &str, value: &str) -> Result<()> {
+        self.set(name, value)?;
+        if !name.starts_with("hivevar:") && !name.starts_with("system:") {
+            self.initial.set(setting_name(name), value);
+        }
+        Ok(())
+    }
+
     /// Resets all the settings if `names` is empty.
     pub fn reset(&mut self, names: &[String]) {
         if names.is_empty() {
-            self.settings = Settings::default();
+            self.settings = self.initial.clone();
         }
         for name in names {
             self.named.remove(name);
-            self.settings.reset(setting_name(name));
+            let name = setting_name(name);
+            match self.initial.get(name) {
+                Some(value) => self.settings.set(name, value),
+                None => self.settings.reset(name),
+            }
         }
     }
 

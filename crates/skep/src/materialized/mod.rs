@@ -106,7 +106,9 @@ impl Execution<'_> {
         tables: &mut Vec<Arc<Table>>,
         notes: &mut Vec<String>,
     ) -> Result<Vec<skep_optimizer::View>> {
-        if tables.is_empty() || !self.settings().is_on("hive.materializedview.rewriting") {
+        // A view knows nothing of an open transaction's snapshot or of its writes.
+        let in_transaction = self.session.transactions.snapshot().is_some();
+        if tables.is_empty() || in_transaction || !self.settings().is_on("hive.materializedview.rewriting") {
             return Ok(Vec::new());
         }
         let mut names = Vec::new();

@@ -114,9 +114,20 @@ impl Cache {
         }
         let is_first = memory.scanned.insert(key, statement).is_none();
         drop(memory);
-        if let Some(path) = self.entry_path(file, key).filter(|path| is_first && self.prepare_folder(path, key)) {
+        if is_first {
+            self.leave_note(file, key);
+        }
+    }
+
+    /// Makes an empty entry, for other processes to see.
+    pub fn leave_note(&self, file: &DataFile, key: Key) {
+        if let Some(path) = self.entry_path(file, key).filter(|path| self.prepare_folder(path, key)) {
             let _ = File::create_new(path);
         }
+    }
+
+    pub fn has_note(&self, file: &DataFile, key: Key) -> bool {
+        self.entry_path(file, key).is_some_and(|path| path.exists())
     }
 
     /// Makes the folder of a file's entries, and empties it of those of the file's other versions.

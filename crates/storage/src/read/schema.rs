@@ -6,6 +6,7 @@ use skep_types::zone::Zone;
 use skep_types::{DataType, Field, Result, Settings};
 
 use super::Wanted;
+use crate::bucketing::Bucketing;
 use crate::cache::stable_hash;
 
 /// The format of a table's files, or of one partition's.
@@ -22,6 +23,7 @@ pub(crate) struct Schema {
     /// The types that the table has now.
     pub types: Vec<DataType>,
     pub zone: Zone,
+    pub bucketing: Option<Bucketing>,
     /// Differs between any two schemas that could read a file differently.
     fingerprint: u128,
 }
@@ -47,7 +49,7 @@ impl Schema {
         let converts = stored.iter().zip(&types).any(|(stored, now)| stored.data_type != *now);
         let zone = skep_types::zone(settings)?;
         let fingerprint = stable_hash(&(format.fingerprint(), &stored, &types, converts.then(|| zone.name())));
-        Ok(Self { format, stored, types, zone, fingerprint })
+        Ok(Self { format, stored, types, zone, bucketing: Bucketing::of(table).ok().flatten(), fingerprint })
     }
 
     pub fn lacks(&self, position: usize) -> bool {

@@ -36,11 +36,24 @@ impl Reader {
         };
         let origins: Arc<[Origin]> = wanted.iter().map(&mut origin).collect();
         let splits = schema.format.open(self.lease.source(&file.file), &schema.stored, &positions)?;
-        if origins.iter().enumerate().all(|(at, origin)| matches!(origin, Origin::Read { index } if *index == at)) {
+        let bucket = self.known_bucket(file, wanted);
+        if bucket.is_none()
+            && origins.iter().enumerate().all(|(at, origin)| matches!(origin, Origin::Read { index } if *index == at))
+        {
             return Ok(splits);
         }
-        let complete = |inner| Arc::new(Completed { inner, origins: origins.clone(), schema: schema.clone() }) as _;
+        let complete = |inner| {
+            Arc::new(Completed { inner, origins: origins.clone(), schema: schema.clone(), bucket: bucket.clone() }) as _
+        };
         Ok(splits.into_iter().map(complete).collect())
+    }
+
+    fn known_bucket(&self, file: &ListedFile, wanted: &[Wanted]) -> Option<(usize, Vec<usize>)> {
+        let bucketing = file.schema.bucketing.as_ref()?;
+        let column = |&position| wanted.iter().position(|wanted| *wanted == Wanted::Data(position));
+        let columns = bucketing.positions.iter().map(column).collect::<Option<_>>()?;
+        let (bucket, note) = bucketing.claim(&file.file, &file.schema)?;
+        self.cache().has_note(&file.file, note).then_some((bucket, columns))
     }
 }
 
@@ -48,6 +61,8 @@ struct Completed {
     inner: Arc<dyn Split>,
     origins: Arc<[Origin]>,
     schema: Arc<Schema>,
+    /// The bucket that the file is known to hold, and where the scan has the bucket columns.
+    bucket: Option<(usize, Vec<usize>)>,
 }
 
 impl Completed {
@@ -74,6 +89,11 @@ impl Split for Completed {
     }
 
     fn read<'a>(&'a self, bounds: &[Bounds]) -> Result<Segments<'a>> {
+        if let (Some(bucketing), Some((bucket, columns))) = (&self.schema.bucketing, &self.bucket)
+            && bucketing.bucket_within(bounds, columns).is_some_and(|wanted| wanted != *bucket)
+        {
+            return Ok(Box::new(std::iter::empty()));
+        }
         let renumber = |bounds: &Bounds| match self.origins[bounds.column] {
             Origin::Read { index } => Some(Bounds { column: index, ..bounds.clone() }),
             _ => None,

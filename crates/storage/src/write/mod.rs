@@ -1,18 +1,20 @@
 //! Writing rows into a table's files, or into a bare folder.
 
 mod files;
+mod folder;
 mod routing;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use foldhash::HashSet;
 use skep_catalog::{BasicStatistics, Catalog, Change as CatalogChange, Column, Partition, Properties, Table};
-use skep_formats::Format;
-use skep_types::{Error, Field, Result, Settings};
+use skep_formats::{Format, Serde};
+use skep_types::{DataType, Error, Result, Settings};
 
 use self::files::{Files, Output};
+pub use self::folder::FolderWriter;
 use self::routing::{Router, Spread};
 use crate::acid::Inserts;
 use crate::bucketing::Bucketing;
@@ -32,8 +34,8 @@ pub struct Destination {
 #[derive(Clone, Debug)]
 pub enum Distribution {
     Any,
-    /// Rows that are equal in these columns share a file.
-    By(Vec<usize>),
+    /// Each row ends with a key of these types, and rows with equal keys share a file.
+    By(Vec<DataType>),
     /// All the rows stay together, in their order.
     Together,
 }
@@ -65,19 +67,12 @@ pub struct TableWriter {
 impl TableWriter {
     pub fn new(destination: Destination, settings: &Settings, change: &mut Change) -> Result<Self> {
         let table = &destination.table;
-        let reducers = settings.number::<i64>("mapreduce.job.reduces")?.unwrap_or(1).clamp(1, 100_000) as usize;
-        let spread = match (&table.storage.buckets, &destination.distribution) {
-            (Some(_), _) => Bucketing::of(table)?.map_or(Spread::Evenly(1), Spread::Hashed),
-            (None, Distribution::Any) => Spread::Evenly(reducers),
-            (None, Distribution::By(positions)) => {
-                // A partition's rows agree on its keys already.
-                let data = positions.iter().copied().filter(|&position| position < table.columns().len());
-                Bucketing::by(table, data.collect(), reducers as u32).map_or(Spread::Evenly(1), Spread::Hashed)
-            }
-            (None, _) => Spread::Evenly(1),
-        };
         let fields: Vec<_> = table.columns().iter().map(Column::field).collect();
         let dynamic_keys = &table.partition_keys[destination.partition.len()..];
+        let spread = match table.storage.buckets {
+            Some(_) => Spread::by(Bucketing::of(table)?),
+            None => Spread::requested(&destination.distribution, fields.len() + dynamic_keys.len(), settings)?,
+        };
         let router = Router::new(fields.len(), dynamic_keys, spread, settings)?;
         let is_static = dynamic_keys.is_empty();
         let format = format_of(table, None, settings)?;
@@ -109,6 +104,7 @@ impl TableWriter {
             } else if chosen.storage != table.storage {
                 // Rows that join older ones take their format, so that all stay readable.
                 format = format_of(table, Some(&chosen), &self.settings)?;
+                check_appendable(table, &chosen, &format)?;
             }
             partition = Some(chosen);
         }
@@ -244,32 +240,21 @@ impl Written {
     }
 }
 
-/// Replaces what a folder holds with a query's rows.
-pub struct FolderWriter {
-    files: Files,
-}
-
-impl FolderWriter {
-    pub fn new(
-        path: &Path,
-        format: &Format,
-        fields: Vec<Field>,
-        settings: &Settings,
-        change: &mut Change,
-    ) -> Result<Self> {
-        check_not_shared(change.storage().catalog(), [path], |_| false)?;
-        change.clear(path)?;
-        let mut files = Files::new(fields, settings)?;
-        files.add_output(Output::new(0, path, format, 0));
-        Ok(Self { files })
-    }
-
-    pub fn write(&mut self, batch: &RecordBatch, change: &mut Change) -> Result<()> {
-        self.files.write(batch, None, change)
-    }
-
-    /// Gives the number of rows.
-    pub fn finish(mut self, change: &mut Change) -> Result<u64> {
-        Ok(self.files.finish(change)?.iter().map(|(_, rows, _)| rows).sum())
+/// Fails if a partition's older column types would make nonsense of bytes that are written with its table's.
+fn check_appendable(table: &Table, partition: &Partition, format: &Format) -> Result<()> {
+    let is_untagged = matches!(format.serde(), Serde::LazyBinary | Serde::LazyBinaryColumnar);
+    let differs = |(old, new): &(&Column, &Column)| {
+        old.data_type != new.data_type && !(old.data_type.is_text() && new.data_type.is_text())
+    };
+    match partition.storage.columns.iter().zip(table.columns()).find(differs).filter(|_| is_untagged) {
+        None => Ok(()),
+        Some((old, _)) => {
+            let partition = table.partition_name(&partition.values);
+            let message = format!(
+                "the partition {partition} holds {} as {}, which is no longer its type",
+                old.name, old.data_type
+            );
+            Err(Error::semantic(message).with_help("rewrite the partition with INSERT OVERWRITE first"))
+        }
     }
 }

@@ -2,33 +2,36 @@
 
 use arrow_array::RecordBatch;
 use foldhash::HashMap;
-use skep_catalog::{Buckets, Column, DEFAULT_PARTITION, Table};
+use skep_catalog::{Column, DEFAULT_PARTITION};
 use skep_column::for_each_datum;
 use skep_types::zone::Zone;
-use skep_types::{Arena, DataType, Datum, Error, Result, Settings, hash, text};
+use skep_types::{Arena, DataType, Datum, Result, Settings, text};
+
+use super::Distribution;
+use crate::bucketing::Bucketing;
 
 /// How the rows of one partition are shared among its files.
 pub(crate) enum Spread {
     Evenly(usize),
-    Buckets { positions: Vec<usize>, types: Vec<DataType>, count: usize, version: u8 },
+    Hashed(Bucketing),
 }
 
 impl Spread {
-    pub fn buckets(table: &Table, buckets: &Buckets) -> Result<Self> {
-        let position = |name: &String| {
-            let found = table.columns().iter().position(|column| column.name == *name);
-            found
-                .ok_or_else(|| Error::semantic(format!("{} is bucketed by {name}, which it no longer has", table.name)))
-        };
-        Ok(Self::hashed(table, buckets.columns.iter().map(position).collect::<Result<_>>()?, buckets.count as usize))
+    /// The keys of a distribution follow `width` other columns in each batch.
+    pub fn requested(distribution: &Distribution, width: usize, settings: &Settings) -> Result<Self> {
+        let files = settings.number::<i64>("mapreduce.job.reduces")?.unwrap_or(1).clamp(1, 100_000);
+        Ok(match distribution {
+            Distribution::Any => Self::Evenly(files as usize),
+            // The first hash version takes an integer as it is, so a query can number its own files.
+            Distribution::By(types) => {
+                Self::by(Bucketing::by((width..width + types.len()).collect(), types.clone(), files as u32, 1))
+            }
+            Distribution::Together => Self::Evenly(1),
+        })
     }
 
-    pub fn hashed(table: &Table, positions: Vec<usize>, count: usize) -> Self {
-        if positions.is_empty() || count <= 1 {
-            return Self::Evenly(1);
-        }
-        let types = positions.iter().map(|&position| table.columns()[position].data_type.clone()).collect();
-        Self::Buckets { positions, types, count, version: table.bucketing_version() }
+    pub fn by(bucketing: Option<Bucketing>) -> Self {
+        bucketing.map_or(Self::Evenly(1), Self::Hashed)
     }
 }
 
@@ -76,9 +79,9 @@ impl Router {
         let partitions = self.partitions_of(batch, &arena);
         let numbers: Vec<_> = match &self.spread {
             Spread::Evenly(count) => (0..batch.num_rows()).map(|row| (self.rows_seen + row) % count).collect(),
-            Spread::Buckets { positions, types, count, version } => {
-                let bucket = |key| hash::bucket_number(hash::bucket_hash(key, types, *version), *count as u32) as usize;
-                rows_of(batch, positions, &arena).chunks(positions.len()).map(bucket).collect()
+            Spread::Hashed(bucketing) => {
+                let keys = rows_of(batch, &bucketing.positions, &arena);
+                keys.chunks(bucketing.positions.len()).map(|key| bucketing.bucket(key)).collect()
             }
         };
         self.rows_seen += batch.num_rows();
