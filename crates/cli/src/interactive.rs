@@ -1,10 +1,11 @@
 //! The shell on a terminal: history, multi-line editing and completion.
 
 use std::borrow::Cow;
-use std::io::Write;
-use std::sync::mpsc;
-use std::{env, thread};
+use std::env;
+use std::io::{Stderr, Stdout};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use reedline::{
     ColumnarMenu, Completer, CompletionResult, EditCommand, Emacs, FileBackedHistory, Highlighter, KeyCode,
     KeyModifiers, MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch, Reedline, ReedlineEvent, ReedlineMenu,
@@ -19,39 +20,25 @@ const HISTORY_FILE: &str = ".skep_history";
 const HISTORY_LENGTH: usize = 10_000;
 const MENU: &str = "completions";
 
-/// What the editor's thread asks of the session's.
-enum Request {
-    Names(mpsc::Sender<Vec<String>>),
-    Finished(Box<Reedline>, std::io::Result<Signal>),
-}
+/// The editor's completer reads names from the session, between statements.
+type SharedRunner = Arc<Mutex<Runner<Stdout, Stderr>>>;
 
-pub fn run(runner: &mut Runner<impl Write, impl Write>) -> Result<Status> {
+pub fn run(mut runner: Runner<Stdout, Stderr>) -> Result<Status> {
     if runner.narrate {
         let (version, warehouse) = (env!("CARGO_PKG_VERSION"), runner.session.warehouse().display());
         runner.tell(&format!("skep {version} on {warehouse}\nEnd statements with ;  Tab completes.  Ctrl-D quits.\n"));
     }
-    let (requester, requests) = mpsc::channel();
-    let mut editor = Box::new(new_editor(Names { requester: requester.clone() }, runner.colour));
+    let colour = runner.colour;
+    let runner = Arc::new(Mutex::new(runner));
+    let mut editor = new_editor(Names(runner.clone()), colour);
     loop {
-        // The editor must own its completer, which therefore cannot borrow the session. It asks this thread instead,
-        // so that names are read only when they are wanted.
-        let (prompt, requester) = (DatabasePrompt(runner.session.database().to_owned()), requester.clone());
-        thread::spawn(move || {
-            let signal = editor.read_line(&prompt);
-            requester.send(Request::Finished(editor, signal)).is_ok()
-        });
-        let signal;
-        (editor, signal) = loop {
-            match requests.recv().map_err(|_| Error::internal("the line editor stopped"))? {
-                Request::Names(answer) => drop(answer.send(runner.session.names().unwrap_or_default())),
-                Request::Finished(editor, signal) => break (editor, signal),
-            }
-        };
+        let prompt = DatabasePrompt(runner.lock().session.database().to_owned());
+        let signal = editor.read_line(&prompt);
         match signal.map_err(|cause| Error::execution(format!("cannot read the terminal: {cause}")))? {
             Signal::Success(text) => {
                 // History is a convenience: a read-only home folder must not stop the shell.
                 let _ = editor.sync_history();
-                if runner.run_reader(text.as_bytes(), "input")? == Status::Quit {
+                if runner.lock().run_reader(text.as_bytes(), "input")? == Status::Quit {
                     return Ok(Status::Quit);
                 }
             }
@@ -123,16 +110,13 @@ impl Highlighter for HiveQl {
     }
 }
 
-struct Names {
-    requester: mpsc::Sender<Request>,
-}
+struct Names(SharedRunner);
 
 impl Completer for Names {
     fn complete(&mut self, text: &str, cursor: usize) -> CompletionResult {
         let start = text[..cursor].trim_end_matches(is_word_part).len();
         let typed = &text[start..cursor];
-        let (answerer, answer) = mpsc::channel();
-        let names = self.requester.send(Request::Names(answerer)).ok().and_then(|()| answer.recv().ok());
+        let names = self.0.lock().session.names();
         let in_typed_case =
             |word: &&str| if typed.starts_with(char::is_lowercase) { word.to_lowercase() } else { (*word).to_owned() };
         let mut words: Vec<_> = names.into_iter().flatten().chain(keywords().iter().map(in_typed_case)).collect();

@@ -109,7 +109,7 @@ fn hiverc_files() -> Vec<PathBuf> {
 }
 
 fn run_session(options: SessionOptions) -> Result<Status> {
-    let mut runner = Runner::new(open_session(&options)?, io::stdout().lock(), io::stderr());
+    let mut runner = Runner::new(open_session(&options)?, io::stdout(), io::stderr());
     activity::handle_interrupts(runner.session.control());
     runner.colour = io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none();
     runner.format = options.format.unwrap_or_else(printer::Format::for_standard_output);
@@ -127,7 +127,7 @@ fn run_session(options: SessionOptions) -> Result<Status> {
     } else if let Some(file) = options.file {
         runner.run_file(&file)
     } else if io::stdin().is_terminal() && io::stderr().is_terminal() {
-        interactive::run(&mut runner)
+        interactive::run(runner)
     } else {
         runner.run_reader(io::stdin().lock(), "stdin")
     }

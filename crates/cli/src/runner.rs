@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
 use std::time::Duration;
 
 use indicatif::HumanCount;
+use parking_lot::Mutex;
 use skep::syntax::ast::Statement;
 use skep::syntax::{Piece, Splitter};
 use skep::types::{Error, ErrorKind, Result};
@@ -24,15 +24,13 @@ static LAST_PANIC: Mutex<Option<String>> = Mutex::new(None);
 pub fn keep_panics_for_reports() {
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|panic| {
-            if let Ok(mut last) = LAST_PANIC.lock() {
-                last.get_or_insert_with(|| panic.to_string().replace('\n', " "));
-            }
+            LAST_PANIC.lock().get_or_insert_with(|| panic.to_string().replace('\n', " "));
         }));
     }
 }
 
 pub fn take_panic() -> Option<String> {
-    LAST_PANIC.lock().ok()?.take()
+    LAST_PANIC.lock().take()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
