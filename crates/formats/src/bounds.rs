@@ -9,6 +9,23 @@ use arrow_schema::DataType as ArrowType;
 use skep_column::Bounds;
 use skep_types::{Arena, Datum, Error, Result, Value};
 
+/// One for each column, so that each is tested once.
+pub fn merge(bounds: &[Bounds]) -> Vec<Bounds> {
+    let mut merged: Vec<Bounds> = Vec::new();
+    for next in bounds.iter().cloned() {
+        match merged.iter_mut().find(|known| known.column == next.column) {
+            Some(known) => {
+                known.min = known.min.take().into_iter().chain(next.min).max_by(Value::compare);
+                known.max = known.max.take().into_iter().chain(next.max).min_by(Value::compare);
+            }
+            None => merged.push(next),
+        }
+    }
+    // A range with both ends is likely to drop the most rows.
+    merged.sort_by_key(|bounds| bounds.min.is_none() || bounds.max.is_none());
+    merged
+}
+
 /// Whether any value from `least` to `greatest` could be inside.
 pub fn overlaps(bounds: &Bounds, least: &Value, greatest: &Value) -> bool {
     bounds.min.as_ref().is_none_or(|min| min.compare(greatest).is_le())

@@ -7,15 +7,17 @@ use arrow_array::types::{Decimal64Type, Decimal128Type, Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType as ArrowType;
 use skep_column::{ArrayBuilder, datum_at};
-use skep_types::{Arena, DataType, Datum, Error, Field, Result, Zone, cast};
+use skep_types::{Arena, DataType, Datum, Error, Field, Result, Zone, cast, decimal};
+
+use crate::maps::{Keep, make_keys_distinct};
 
 #[derive(Clone)]
 pub struct Evolution {
     pub zone: Zone,
     /// Whether fields are matched by position and not by name.
     pub positional: bool,
-    /// Whether a number with a fraction becomes NULL as an integer, as in Parquet, or loses the fraction, as in ORC.
-    pub whole_numbers_only: bool,
+    /// In Parquet a number with a fraction is NULL as an integer, and a decimal loses its last zeros as text.
+    pub is_parquet: bool,
 }
 
 impl Evolution {
@@ -117,9 +119,10 @@ impl Evolution {
         let items = value.as_list();
         let item = |at: usize| items.get(at).copied().unwrap_or_default();
         let entries = |steps: &[Step; 2], pairs: &mut dyn Iterator<Item = &'a [Datum<'a>]>| {
-            let converted = pairs.map(|pair| [0, 1].map(|at| self.apply(&steps[at], pair[at], arena)));
-            let kept: Vec<_> = converted.filter(|[key, _]| !key.is_null()).flatten().collect();
-            Datum::list(arena.alloc_slice_copy(&kept))
+            let converted = pairs.flat_map(|pair| [0, 1].map(|at| self.apply(&steps[at], pair[at], arena)));
+            let mut entries = bumpalo::collections::Vec::from_iter_in(converted, arena);
+            make_keys_distinct(&mut entries, Keep::Last);
+            Datum::list(entries.into_bump_slice())
         };
         match step {
             Step::Keep => value,
@@ -143,6 +146,10 @@ impl Evolution {
 
     /// As CAST, but a number that does not fit an integer type is NULL.
     pub fn primitive<'a>(&self, value: Datum<'a>, from: &DataType, to: &DataType, arena: &'a Arena) -> Datum<'a> {
+        if let (DataType::Decimal(stored), true) = (from, self.is_parquet && to.is_text()) {
+            let (digits, scale) = decimal::normalize(value.as_wide(), stored.scale);
+            return cast(Datum::wide(digits), &DataType::decimal(stored.precision, scale), to, &self.zone, arena);
+        }
         let Some((min, max)) = to.integer_range().filter(|_| to.is_integer()) else {
             return cast(value, from, to, &self.zone, arena);
         };
@@ -158,11 +165,7 @@ impl Evolution {
                 None => return Datum::NULL,
             },
         };
-        if (min..=max).contains(&whole) && (exact || !self.whole_numbers_only) {
-            Datum::wide(whole)
-        } else {
-            Datum::NULL
-        }
+        if (min..=max).contains(&whole) && (exact || !self.is_parquet) { Datum::wide(whole) } else { Datum::NULL }
     }
 }
 

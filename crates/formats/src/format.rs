@@ -108,7 +108,7 @@ impl Format {
             Serde::OpenCsv => {
                 return Ok(Some(declared.iter().map(|column| Field::new(&column.name, DataType::String)).collect()));
             }
-            // Hive lets a table be too deep for its separators until it is given more.
+
             Serde::MultiDelimit | Serde::Regex | Serde::Json => drop(self.record_serde(declared)?),
             _ => {}
         }
@@ -219,7 +219,7 @@ impl Format {
     fn record_serde(&self, columns: &[Field]) -> Result<Box<dyn RecordSerde>> {
         let (options, zone) = (&*self.options, &self.zone);
         let serde: Box<dyn RecordSerde> = match self.serde {
-            Serde::LazyBinary => return Ok(Box::new(LazyBinary)),
+            Serde::LazyBinary => return Ok(Box::new(LazyBinary::new(options))),
             Serde::LazySimple => Box::new(Delimited::lazy_simple(options, columns, zone)?),
             Serde::MultiDelimit => Box::new(Delimited::multi_delimit(options, columns, zone)?),
             Serde::OpenCsv => Box::new(OpenCsv::new(options, zone)?),
@@ -238,7 +238,7 @@ impl Format {
             Serde::Columnar | Serde::LazySimple => {
                 Ok(rc::Cells::Text(Box::new(Lazy::new(&self.options, columns, &self.zone)?)))
             }
-            Serde::LazyBinaryColumnar => Ok(rc::Cells::Binary),
+            Serde::LazyBinaryColumnar => Ok(rc::Cells::Binary(LazyBinary::new(&self.options))),
             _ => Err(self.mismatch()),
         }
     }

@@ -42,6 +42,7 @@ const SETTINGS: &[&str] = &[
     "skep.csv.encoding",
     "skep.csv.header",
     "skep.csv.skip",
+    "skep.lazybinary.proleptic.gregorian",
     "textinputformat.record.delimiter",
 ];
 
@@ -65,6 +66,7 @@ const PROPERTY_PREFIXES: &[&str] = &[
     "quoteChar",
     "separatorChar",
     "serialization.",
+    "skep.",
     "skip.",
     "text",
     "timestamp.",

@@ -50,7 +50,7 @@ impl Reader {
             |field: &Field| field.name.strip_prefix("_col").is_some_and(|number| number.parse::<u32>().is_ok());
         let positional =
             options.flag("orc.force.positional.evolution", false) || file.fields().iter().all(is_placeholder);
-        let evolution = Evolution { zone: zone.clone(), positional, whole_numbers_only: false };
+        let evolution = Evolution { zone: zone.clone(), positional, is_parquet: false };
         let mut columns = Vec::new();
         let origin = |wanted: Option<(usize, &Field)>| {
             let Some((position, column)) = wanted else { return Ok(Origin::BlockOffset) };

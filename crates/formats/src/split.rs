@@ -57,7 +57,8 @@ impl Split for FileSplit {
 
     fn read<'a>(&'a self, bounds: &[Bounds]) -> Result<Segments<'a>> {
         let file = self.version.open()?;
-        let mut batches = Some(self.reader.read(&file, self.index, bounds).map_err(|error| file.name(error))?);
+        let mut batches =
+            Some(self.reader.read(&file, self.index, &crate::bounds::merge(bounds)).map_err(|error| file.name(error))?);
         Ok(Box::new(std::iter::from_fn(move || {
             loop {
                 let error = match batches.as_mut()?() {

@@ -90,7 +90,7 @@ impl Reader {
         let is_legacy = options.flag("hive.avro.timestamp.legacy.conversion.enabled", true);
         let is_proleptic = options.flag("hive.avro.proleptic.gregorian.default", false);
         let decoder = Decoder {
-            evolution: Evolution { zone: zone.clone(), positional: false, whole_numbers_only: false },
+            evolution: Evolution { zone: zone.clone(), positional: false, is_parquet: false },
             zone: WriterZone::of_file(|key| header.get(key), fallback, is_legacy)?,
             is_hybrid: !header.get("writer.proleptic").map_or(is_proleptic, |on| on == "true"),
         };

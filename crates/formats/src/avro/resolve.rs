@@ -7,6 +7,7 @@ use skep_types::{Arena, DataType, Datum, Error, Field, Result, Value, coercion, 
 use super::schema::{Kind, RecordField, Schema, members};
 use crate::evolution::Evolution;
 use crate::legacy_time::WriterZone;
+use crate::maps::order_by_java_hash;
 use crate::wire::{Input, big_integer, corrupt, length};
 
 /// Items that take no bytes let a short block claim any number.
@@ -233,10 +234,13 @@ impl Decoder {
             Step::Array(step) => {
                 for_each_item(input, |input| self.read(input, step, arena).map(|item| items.push(item)))?
             }
-            Step::Map(step) => for_each_item(input, |input| {
-                items.extend([Datum::text(text::valid_utf8(sized(input)?, arena)), self.read(input, step, arena)?]);
-                Ok(())
-            })?,
+            Step::Map(step) => {
+                for_each_item(input, |input| {
+                    items.extend([Datum::text(text::valid_utf8(sized(input)?, arena)), self.read(input, step, arena)?]);
+                    Ok(())
+                })?;
+                order_by_java_hash(&mut items);
+            }
             Step::Record(steps, defaults) => {
                 items.extend(defaults.iter().map(|value| value.datum(arena)));
                 for (slot, step) in steps {

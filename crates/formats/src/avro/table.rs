@@ -41,10 +41,14 @@ pub fn schema_text(options: &Options, columns: &[Field]) -> Result<String> {
     }
 }
 
-/// The columns, each with its documentation.
+/// The columns. A schema that the table gives has the last word on their comments too.
 pub fn columns(options: &Options, declared: &[Field]) -> Result<Vec<(Field, Option<String>)>> {
     let schema = Schema::parse(&schema_text(options, declared)?)?;
-    Ok(schema.record_fields()?.iter().map(|field| (field.column(), field.doc.clone())).collect())
+    Ok(schema
+        .record_fields()?
+        .iter()
+        .map(|field| (field.column(), given(options).map(|_| field.doc.clone().unwrap_or_default())))
+        .collect())
 }
 
 /// `records` counts those that have been named.

@@ -9,8 +9,8 @@ use arrow_buffer::Buffer;
 use skep_column::{ArrayBuilder, Bounds, Column, Segment};
 use skep_types::{Arena, DataType, Datum, Field, Result, Value};
 
+use super::LazyBinary;
 use super::header::{Header, write_int, write_sized};
-use super::lazy_binary;
 use crate::blocks::{self, BlockStream, MARKER_FOLLOWS, Marker};
 use crate::compression::Codec;
 use crate::options::Options;
@@ -29,20 +29,21 @@ const EMPTY_STRING: &[u8] = &[0xbf];
 /// The SerDe: ColumnarSerDe or LazyBinaryColumnarSerDe.
 pub enum Cells {
     Text(Box<Lazy>),
-    Binary,
+    Binary(LazyBinary),
 }
 
 impl Cells {
     fn decode(&self, data: &Buffer, spans: &[Span], data_type: &DataType) -> Result<ArrayRef> {
-        if let Self::Text(lazy) = self {
-            return parse_column(data, lazy, spans, data_type);
-        }
+        let serde = match self {
+            Self::Text(lazy) => return parse_column(data, lazy, spans, data_type),
+            Self::Binary(serde) => serde,
+        };
         let (mut builder, mut arena) = (ArrayBuilder::new(data_type), Arena::new());
         for span in spans {
             builder.push(match span.of(data).unwrap_or_default() {
                 [] => Datum::NULL,
                 EMPTY_STRING if data_type.is_text() => Datum::text(""),
-                cell => lazy_binary::read_cell(cell, data_type, &arena)?,
+                cell => serde.read_cell(cell, data_type, &arena)?,
             });
             arena.reset();
         }
@@ -52,13 +53,13 @@ impl Cells {
     fn encode(&self, out: &mut Vec<u8>, value: Datum, data_type: &DataType) -> Result<()> {
         match self {
             Self::Text(lazy) => lazy.write(out, value, data_type, 1),
-            Self::Binary if value.is_null() => {}
-            Self::Binary
+            Self::Binary(_) if value.is_null() => {}
+            Self::Binary(_)
                 if matches!(data_type, DataType::String | DataType::Varchar(_)) && value.as_bytes().is_empty() =>
             {
                 out.extend_from_slice(EMPTY_STRING);
             }
-            Self::Binary => lazy_binary::write_cell(out, value, data_type)?,
+            Self::Binary(serde) => serde.write_cell(out, value, data_type)?,
         }
         Ok(())
     }

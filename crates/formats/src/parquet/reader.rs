@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow_array::Int32Array;
-use parquet::file::metadata::RowGroupMetaData;
+use parquet::basic::Encoding;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use skep_column::{Bounds, Column, Segment};
 use skep_types::zone::Zone;
 use skep_types::{DataType, Field, Result, Value};
@@ -12,6 +13,7 @@ use super::chunk::{Chunk, Decoder};
 use super::flat::{FlatColumn, Outcomes};
 use super::footer::Footer;
 use super::nested::NestedColumn;
+use super::page::Pages;
 use super::schema::{Leaf, Shape};
 use super::values::Clock;
 use crate::bounds::{self, Payoff, Selection, covers, overlaps};
@@ -57,7 +59,7 @@ impl Reader {
     pub fn new(file: &OpenFile, projection: &Projection, options: &Options, zone: &Zone) -> Result<Self> {
         let footer = Footer::of(file)?;
         let positional = options.flag("parquet.column.index.access", false);
-        let evolution = Evolution { zone: zone.clone(), positional, whole_numbers_only: true };
+        let evolution = Evolution { zone: zone.clone(), positional, is_parquet: true };
         let origin = |wanted: Option<(usize, &Field)>| {
             let Some((position, column)) = wanted else { return Ok(Origin::BlockOffset) };
             let names = footer.columns.iter().map(|node| node.field.name.as_str());
@@ -134,7 +136,7 @@ impl Reader {
         })
     }
 
-    fn column_statistics(&self, origin: &Origin, rows: u64) -> ColumnStatistics {
+    fn column_statistics(&self, file: &Arc<OpenFile>, origin: &Origin, rows: u64) -> ColumnStatistics {
         let (leaf, to) = match origin {
             Origin::Flat(leaf, to) => (leaf, to),
             Origin::Missing => return ColumnStatistics { nulls: Some(rows), distinct: Some(0), range: None },
@@ -146,8 +148,7 @@ impl Reader {
         chunks().filter_map(|chunk| decoder.range(chunk)).for_each(|range| statistics.include(range));
         let nulls = chunks().try_fold(0u64, |sum, chunk| sum.checked_add(chunk.statistics()?.null_count_opt()?));
         statistics.nulls = if leaf.max_definition == 0 { Some(0) } else { nulls };
-        statistics.distinct =
-            chunks().try_fold(0, |most, chunk| Some(chunk.statistics()?.distinct_count_opt()?.max(most)));
+        statistics.distinct = chunks().nth(chunks().count() / 2).and_then(|chunk| distinct_values(file, chunk, rows));
         statistics
     }
 }
@@ -165,11 +166,22 @@ impl FileReader for Reader {
         Ok(Box::new(move || scan.next()))
     }
 
-    fn statistics(&self, _: &Arc<OpenFile>) -> Result<FileStatistics> {
+    fn statistics(&self, file: &Arc<OpenFile>) -> Result<FileStatistics> {
         let rows = self.splits().iter().sum();
-        let columns = self.origins.iter().map(|origin| self.column_statistics(origin, rows)).collect();
+        let columns = self.origins.iter().map(|origin| self.column_statistics(file, origin, rows)).collect();
         Ok(FileStatistics { rows, exact: true, columns })
     }
+}
+
+/// Estimates the distinct values in all of a file's `rows` from the size of one chunk's dictionary.
+fn distinct_values(file: &Arc<OpenFile>, chunk: &ColumnChunkMetaData, rows: u64) -> Option<u64> {
+    let mut pages = Pages::new(file, chunk).ok()?;
+    pages.next_data_page().ok()?;
+    let (found, seen) = (pages.dictionary?.values as f64, chunk.num_values() as f64);
+    // A dictionary that filled up was given up part of the way through.
+    let is_whole = chunk.page_encoding_stats_mask().is_none_or(|encodings| !encodings.is_set(Encoding::PLAIN));
+    // Where values still come fresh so often, nothing says when they would stop.
+    (is_whole && (seen >= rows as f64 || found * 10.0 < seen)).then_some(found as u64)
 }
 
 struct GroupScan<'a> {

@@ -86,14 +86,15 @@ impl Delimited {
     fn spans(&self, index: &Index, position: usize, is_last: bool, selection: &Selection) -> Vec<Span> {
         let (position, width, takes_rest) =
             (position as u32, self.separator.len() as u32, is_last && self.last_takes_rest);
-        let span = |row: &Row| {
+        let separators = index.separators.as_slice();
+        let span = move |row: &Row| {
             if position > row.count {
                 return Span::MISSING;
             }
             let at = (row.first + position) as usize;
             Span {
-                start: if position == 0 { row.span.start } else { index.separators[at - 1] + width },
-                end: if position == row.count || takes_rest { row.span.end } else { index.separators[at] },
+                start: if position == 0 { row.span.start } else { separators[at - 1] + width },
+                end: if position == row.count || takes_rest { row.span.end } else { separators[at] },
             }
         };
         match selection.rows() {

@@ -9,6 +9,7 @@ use skep_column::{Bounds, Segment};
 use skep_types::{Arena, DataType, Datum, Error, Field, Result, Zone, cast, text};
 
 use super::timestamps::TimestampFormats;
+use crate::maps::{Keep, make_keys_distinct};
 use crate::options::Options;
 use crate::records::{Offsets, RecordSerde, Records};
 use crate::split::Projection;
@@ -274,7 +275,7 @@ impl<'a> Visitor<'a> for Typed<'_, 'a> {
                 while let Some(key) = entries.next_key_seed(self.of(key_type))? {
                     items.extend([key, entries.next_value_seed(self.of(value_type))?]);
                 }
-                crate::maps::keep_first_of_each_key(&mut items);
+                make_keys_distinct(&mut items, Keep::Last);
             }
             Shape::Other(DataType::Union(members)) => {
                 let tag = entries.next_key::<u8>()?.filter(|&tag| usize::from(tag) < members.len());

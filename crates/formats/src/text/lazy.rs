@@ -4,6 +4,7 @@ use base64::Engine;
 use skep_types::{Arena, DataType, Datum, Error, Field, Result, Zone, text};
 
 use super::timestamps::TimestampFormats;
+use crate::maps::{Keep, make_keys_distinct};
 use crate::options::Options;
 
 pub struct Lazy {
@@ -111,7 +112,7 @@ impl Lazy {
                     let key = self.parse(Some(key), key_type, level + 2, arena);
                     items.extend([key, self.parse(value, value_type, level + 2, arena)]);
                 }
-                crate::maps::keep_first_of_each_key(&mut items);
+                make_keys_distinct(&mut items, Keep::First);
             }
             DataType::Struct(fields) => {
                 let mut parts = self.split(bytes, level);
