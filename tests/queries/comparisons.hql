@@ -52,3 +52,8 @@ SELECT count(*) FROM many WHERE rand() BETWEEN 0.6 AND 0.4;
 --> 0
 SELECT count(side) FROM (SELECT CASE floor(rand() * 2) WHEN 0 THEN 'heads' WHEN 1 THEN 'tails' END AS side FROM many) v;
 --> 1000
+-- Beside a number, a timestamp counts its seconds in UTC. A written cast counts them in the session's zone.
+SET hive.strict.timestamp.conversion=false;
+SET hive.local.time.zone=Asia/Tokyo;
+SELECT seen = 60.5, CAST(seen AS double) FROM (SELECT TIMESTAMP '1970-01-01 00:01:00.5' AS seen) v;
+--> true	-32339.5

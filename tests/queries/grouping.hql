@@ -13,6 +13,12 @@ SELECT region, sum(amount) AS amount FROM sales GROUP BY region HAVING amount > 
 SELECT region FROM sales GROUP BY region ORDER BY max(amount) DESC;
 --> s
 --> n
+SELECT sum(item), avg(item), sum(if(false, item, NULL)) FROM sales;
+--> 0.0	NULL	NULL
+-- Only one of the two columns named region is grouped.
+SELECT region, count(*) FROM sales a, sales b GROUP BY b.region;
+--> n	8
+--> s	8
 SELECT round(sum(price), 1) FROM sales GROUP BY 1;
 --> 5.5
 SELECT region, item, GROUPING__ID, grouping(item, region), sum(amount) FROM sales WHERE item IS NOT NULL

@@ -22,6 +22,10 @@ INSERT INTO t PARTITION (y, m = '03') VALUES (5, 'x', 1, 2026);
 --! [Error 10094]
 INSERT INTO t PARTITION (y = 'soon', m = '03') VALUES (5, 'x', 1);
 --! [Error 10248]
+-- A star in a call leaves out the partition columns, unless a subquery has named them.
+SELECT concat(*) FROM t WHERE id = 4 UNION ALL SELECT concat(*) FROM (SELECT id, y FROM t WHERE id = 4) v;
+--> 4four4.0
+--> 42025
 SELECT count(*) FROM t;
 --> 4
 CREATE TABLE odd (id int);

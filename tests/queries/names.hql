@@ -39,11 +39,9 @@ SELECT * FROM tt;
 --! [Error 10001]
 SELECT lenght(b) FROM t;
 --! did you mean length?
-SET hive.cli.print.header=true;
-SELECT *, c AS word, a + 1 FROM u WHERE a = 3;
+--$ $SKEP --warehouse warehouse --hiveconf hive.cli.print.header=true -e 'SELECT *, c AS word, a + 1 FROM u WHERE a = 3'
 --> u.a	u.c	word	_c2
 --> 3	trois	trois	4
-SET hive.cli.print.header=false;
 SET hive.support.quoted.identifiers=none;
 SELECT `(s|a)?+.+` FROM t WHERE a = 1;
 --> one

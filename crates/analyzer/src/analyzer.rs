@@ -33,6 +33,8 @@ pub struct Analyzed {
     pub fields: Vec<Field>,
     /// The result's names as Hive prints them: `t.a` for a column that was selected with its table.
     pub headers: Vec<String>,
+    /// The keys of DISTRIBUTE BY or CLUSTER BY. The plan gives them, though they are not in its result.
+    pub distribution: Vec<ColumnId>,
 }
 
 #[derive(Clone, Debug)]

@@ -25,6 +25,8 @@ pub(crate) struct Binder<'a> {
     pub views: Vec<Arc<Table>>,
     /// Whether scans offer INPUT__FILE__NAME and its kin.
     pub virtual_columns: bool,
+    /// The partition columns that have come from their scans through stars alone. A star in a call skips them.
+    pub partition_columns: HashSet<ColumnId>,
     /// Where unqualified table names resolve.
     pub database: String,
     /// The SELECTs that enclose the current place, outermost first.
@@ -41,6 +43,8 @@ pub(crate) struct Binder<'a> {
     pub open_macro: Option<Arc<Macro>>,
     /// How many queries enclose the current place.
     pub depth: usize,
+    /// The keys of the outermost query's DISTRIBUTE BY or CLUSTER BY.
+    pub distribution: Vec<ColumnId>,
     /// Present while the query of a new view is bound.
     pub expansion: Option<Expansion>,
     expanded_nodes: usize,
@@ -54,6 +58,7 @@ impl<'a> Binder<'a> {
             tables: Vec::new(),
             views: Vec::new(),
             virtual_columns,
+            partition_columns: HashSet::default(),
             database: analyzer.environment.database.clone(),
             blocks: Vec::new(),
             outermost_read: usize::MAX,
@@ -62,6 +67,7 @@ impl<'a> Binder<'a> {
             open_views: Vec::new(),
             open_macro: None,
             depth: 0,
+            distribution: Vec::new(),
             expansion: None,
             expanded_nodes: 0,
         }
@@ -186,6 +192,7 @@ impl<'a> Binder<'a> {
             query: Query { plan, output: outputs.iter().map(|output| output.id).collect(), columns: self.columns },
             tables: self.tables,
             views: self.views,
+            distribution: self.distribution,
         }
     }
 }

@@ -4,12 +4,13 @@
 //! aside here, and a new column stands for it. The operators are stacked up afterwards.
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use skep_plan::{AggregateCall, ColumnId, Expr, SortKey, WindowCall};
 use skep_syntax::ast;
-use skep_types::Span;
+use skep_types::{Result, Span};
 
 use crate::query::Grouping;
-use crate::scope::Scope;
+use crate::scope::{Entry, Qualifier, Scope};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Clause {
@@ -117,6 +118,15 @@ impl Block {
             enclosing_window: None,
             mentions: Vec::new(),
         }
+    }
+
+    /// After GROUP BY, a name that fits several columns means the one that is grouped.
+    pub fn find(&self, qualifier: Option<Qualifier>, name: &str) -> Result<Option<&Entry>> {
+        self.scope.find(qualifier, name).or_else(|ambiguous| {
+            let is_key = |entry: &&Entry| entry.name == name && self.grouping.has_column(entry.id);
+            let key = self.scope.star(qualifier).into_iter().filter(is_key).exactly_one().ok();
+            key.filter(|_| !self.inside_aggregate()).map(Some).ok_or(ambiguous)
+        })
     }
 
     /// Inside a call, columns come before aliases.

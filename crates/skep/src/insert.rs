@@ -1,6 +1,5 @@
 //! The statements that write a query's rows: INSERT and CREATE TABLE AS.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
@@ -12,9 +11,9 @@ use skep_formats::{Classes, Format};
 use skep_plan::{Plan, Query, SortKey};
 use skep_storage::{Change, Destination, Distribution, FolderWriter, TableWriter, Written, layout};
 use skep_syntax::ast;
-use skep_types::{Arena, Error, Field, Result, Value, text};
+use skep_types::{Arena, Error, Field, Result, Value};
 
-use crate::distribute::{distribute, with_keys_sorted};
+use crate::distribute::distribute;
 use crate::execution::Execution;
 use crate::scans::Scans;
 
@@ -65,15 +64,9 @@ impl Execution<'_> {
     /// The branches of an INSERT that have something to do.
     pub fn writes(&self, insert: &ast::Insert) -> Result<Vec<Write>> {
         let mut writes = Vec::new();
-        let mut sorted = Cow::Borrowed(insert);
-        for (at, branch) in insert.branches.iter().enumerate() {
-            if let Cow::Owned(query) = with_keys_sorted(&branch.query, self.settings()) {
-                sorted.to_mut().branches[at].query = query;
-            }
-        }
-        let analyzed = self.planning(|| self.analyzer().insert(&sorted))?;
+        let analyzed = self.planning(|| self.analyzer().insert(insert))?;
         for (skep_analyzer::Write { mut analyzed, target }, branch) in analyzed.into_iter().zip(&insert.branches) {
-            let distribution = distribute(&branch.query, &mut analyzed.query, self.settings());
+            let distribution = distribute(&branch.query, &mut analyzed, self.settings());
             let target = match (target, &branch.destination) {
                 (
                     Some(TableTarget { table, static_values }),
@@ -103,7 +96,7 @@ impl Execution<'_> {
         let arena = Arena::new();
         let default = self.settings().get("hive.exec.default.partition.name").unwrap_or(DEFAULT_PARTITION);
         let spell = |(value, key): (&Value, &Column)| match value.datum(&arena).non_null() {
-            Some(datum) => text::to_string(datum, &key.data_type, &self.environment.zone),
+            Some(datum) => skep_catalog::partition_text(datum, &key.data_type, &self.environment.zone),
             None => default.to_owned(),
         };
         values.iter().zip(&table.partition_keys).map(spell).collect()
@@ -122,13 +115,13 @@ impl Execution<'_> {
         if !skep_commands::should_create(&self.commands(), create)? {
             return Ok(());
         }
-        let analyzed = self.planning(|| self.analyzer().table_source(&with_keys_sorted(query, self.settings())))?;
+        let analyzed = self.planning(|| self.analyzer().table_source(query))?;
         let table = Arc::new(skep_commands::define_table(&self.commands(), create, &analyzed.fields)?);
         let mut change = self.session.storage.change();
         change.create_folder(table.path());
         let mut write = Write::filling(&table, analyzed)?;
         if let Target::Table(destination) = &mut write.target {
-            destination.distribution = distribute(query, &mut write.analyzed.query, self.settings());
+            destination.distribution = distribute(query, &mut write.analyzed, self.settings());
         }
         self.write(vec![write], change, vec![CatalogChange::CreateTable(table)])
     }
@@ -225,7 +218,7 @@ fn body_of(mut plan: &mut Plan) -> &mut Plan {
 }
 
 /// Rows keep their order on the way to their files, so one sort serves every bucket.
-fn sort_for_files(table: &Table, query: &mut Query) {
+pub(crate) fn sort_for_files(table: &Table, query: &mut Query) {
     let key = |column: &SortColumn| {
         let id = query.output[table.columns().iter().position(|known| known.name == column.name)?];
         Some(SortKey {

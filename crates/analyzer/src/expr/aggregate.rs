@@ -3,10 +3,10 @@
 use skep_functions::{AggregateFunction, AggregateIntrinsic, Resolved};
 use skep_plan::{AggregateCall, Comparison, Expr, Frame, SortKey, WindowCall};
 use skep_syntax::ast;
-use skep_types::{DataType, Error, Result};
+use skep_types::{DataType, Error, Result, Value};
 
 use super::call::{exactly, is_unknown_function};
-use super::{integer_literal, is_constant, signature};
+use super::{choose, integer_literal, is_constant, signature};
 use crate::binder::Binder;
 use crate::block::{Computed, EnclosingCall, Partitioning};
 use crate::code::Code;
@@ -76,7 +76,7 @@ impl Binder<'_> {
             (name, [only]) if is_star(only) && name != "count" => {
                 return Err(Error::semantic(format!("{name}(*) has no meaning: only count takes a star")));
             }
-            (_, arguments) => self.arguments(arguments)?,
+            _ => self.arguments(call)?,
         };
         Ok(Operands {
             arguments,
@@ -118,8 +118,20 @@ impl Binder<'_> {
             }
             operands.arguments.retain(|argument| argument.as_literal().is_none_or(|value| value.is_null()));
         }
+        if let ("sum", [value]) = (name, &mut operands.arguments[..])
+            && value.data_type.is_text()
+        {
+            *value = self.text_summand(value.take())?;
+        }
         let resolved = skep_functions::resolve_aggregate(name, &signature(&operands.arguments), self.environment())?;
         self.set_aside(resolved, operands, over)
+    }
+
+    /// Text that is not a number adds nothing to a sum, but Hive counts it as a value: the sum is 0, not NULL.
+    fn text_summand(&mut self, text: Expr) -> Result<Expr> {
+        let zero = Expr::literal(Value::Float(0.0), DataType::Double);
+        let unreadable = choose(self.copy(&text)?.null_test(), Expr::null(DataType::Double), zero);
+        self.coalesce("sum", vec![self.cast(text, &DataType::Double), unreadable])
     }
 
     fn ordered_aggregate(&mut self, name: &str, mut operands: Operands, over: &Over) -> Result<Expr> {

@@ -8,6 +8,7 @@ use skep_types::{DataType, Error, Result};
 use super::conditional::is;
 use crate::binder::Binder;
 use crate::code::Code;
+use crate::from::is_table_function;
 
 const ARITHMETIC: [&str; 8] = ["+", "-", "*", "/", "%", "div", "mod", "pmod"];
 
@@ -36,7 +37,7 @@ impl Binder<'_> {
         if name == "grouping" {
             return self.grouping_call(&call.arguments);
         }
-        let arguments = self.arguments(&call.arguments)?;
+        let arguments = self.arguments(call)?;
         let bound = match defined {
             Some(defined) => self.expand_macro(name, defined, arguments),
             None => self.function(name, arguments),
@@ -48,10 +49,12 @@ impl Binder<'_> {
     }
 
     /// Binds a call's arguments, of which a star gives several.
-    pub fn arguments(&mut self, arguments: &[ast::Expr]) -> Result<Vec<Expr>> {
-        let mut bound = Vec::with_capacity(arguments.len());
-        for argument in arguments {
-            match self.star(argument)? {
+    pub fn arguments(&mut self, call: &ast::Call) -> Result<Vec<Expr>> {
+        let has_star = call.arguments.iter().any(|argument| matches!(argument.kind, ast::ExprKind::Wildcard(_)));
+        let skips_partitions = has_star && !is_table_function(&call.name.name.name);
+        let mut bound = Vec::with_capacity(call.arguments.len());
+        for argument in &call.arguments {
+            match self.star(argument, skips_partitions)? {
                 Some(entries) => bound.extend(entries.iter().map(|entry| self.columns.reference(entry.id))),
                 None => bound.push(self.expr(argument)?),
             }
@@ -84,7 +87,7 @@ impl Binder<'_> {
             "isnotnull" => exactly(name, arguments).map(|[operand]| operand.null_test().negated()),
             "istrue" | "isfalse" | "isnottrue" | "isnotfalse" => {
                 let [operand] = exactly(name, arguments)?;
-                let test = is(self.truth(operand)?, name.ends_with("true"));
+                let test = is(self.truth_of_primitive(operand)?, name.ends_with("true"));
                 Ok(if name.starts_with("isnot") { test.negated() } else { test })
             }
             "not" | "!" => exactly(name, arguments).and_then(|[operand]| self.truth(operand)).map(Expr::negated),

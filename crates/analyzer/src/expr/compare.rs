@@ -32,6 +32,7 @@ impl Binder<'_> {
     }
 
     pub fn compare(&mut self, comparison: Comparison, mut left: Expr, mut right: Expr) -> Result<Expr> {
+        (left, right) = (self.in_key_order(left)?, self.in_key_order(right)?);
         if left.data_type != right.data_type {
             self.fold([&mut left, &mut right]);
         }
@@ -49,6 +50,11 @@ impl Binder<'_> {
         }
         let (left_type, right_type) = self.comparison_types(&left.data_type, &right.data_type)?;
         Ok(Expr::compare(comparison, self.cast(left, &left_type), self.cast(right, &right_type)))
+    }
+
+    /// Maps are equal whatever the order of their entries.
+    pub(super) fn in_key_order(&mut self, expr: Expr) -> Result<Expr> {
+        if matches!(expr.data_type, DataType::Map(..)) { self.scalar("sorted_map", vec![expr]) } else { Ok(expr) }
     }
 
     /// The types that two values are cast to before they are compared.

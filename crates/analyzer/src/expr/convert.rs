@@ -60,7 +60,10 @@ impl Binder<'_> {
     /// A cast that the user asked for, which may be refused.
     pub fn convert(&self, expr: Expr, to: &DataType) -> Result<Expr> {
         self.check_cast(&expr.data_type, to)?;
-        Ok(self.cast(expr, to))
+        // Hive counts a timestamp's seconds in the session's zone here, and in UTC when it converts unasked.
+        let to_seconds = to.is_integer() || to.is_floating() || *to == DataType::Boolean;
+        let is_zoned = expr.data_type == DataType::Timestamp && to_seconds;
+        Ok(self.cast(if is_zoned { self.cast(expr, &DataType::TimestampLocal) } else { expr }, to))
     }
 
     pub fn check_cast(&self, from: &DataType, to: &DataType) -> Result<()> {

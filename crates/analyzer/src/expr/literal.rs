@@ -2,7 +2,7 @@
 
 use skep_plan::Expr;
 use skep_syntax::ast::{self, IntervalUnit, Literal, NumberSuffix};
-use skep_types::{DataType, Error, Result, Value, text};
+use skep_types::{DataType, DecimalType, Error, Result, Value, text};
 
 use super::{integer_literal, is_constant, text_literal};
 use crate::binder::Binder;
@@ -92,7 +92,12 @@ fn number(digits: &str, suffix: Option<NumberSuffix>) -> Option<Expr> {
             Some(Expr::literal(Value::Float(digits.parse::<f32>().ok()?.into()), DataType::Float))
         }
         Some(NumberSuffix::Double) => double(),
-        Some(NumberSuffix::Decimal) => decimal(),
+        Some(NumberSuffix::Decimal) => {
+            let mantissa = digits.split(['e', 'E']).next()?.replace(['-', '.'], "");
+            let fits = mantissa.trim_matches('0').len() <= DecimalType::MAX_PRECISION.into();
+            // As in a cast, a number that is too large is NULL.
+            fits.then(|| decimal().unwrap_or(Expr::null(DataType::decimal(1, 0))))
+        }
         None if digits.contains(['e', 'E']) => double(),
         None => integer(DataType::Int).or_else(|| integer(DataType::BigInt)).or_else(decimal).or_else(double),
     }

@@ -21,7 +21,8 @@ impl Binder<'_> {
         {
             return self.in_rows(fields, &rows, list);
         }
-        let (operand, items) = (self.expr(operand)?, self.exprs(list)?);
+        let mut bind = |expr| self.expr(expr).and_then(|bound| self.in_key_order(bound));
+        let (operand, items) = (bind(operand)?, list.iter().map(bind).collect::<Result<_>>()?);
         self.among(operand, items)
     }
 

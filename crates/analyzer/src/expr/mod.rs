@@ -22,6 +22,7 @@ use skep_syntax::ast;
 use skep_types::{DataType, Error, Result};
 
 use crate::binder::Binder;
+use crate::code::Code;
 
 impl Binder<'_> {
     pub fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
@@ -40,6 +41,16 @@ impl Binder<'_> {
 
     fn truth(&mut self, expr: Expr) -> Result<Expr> {
         if expr.data_type.is_nested() { Ok(expr.null_test().negated()) } else { self.convert(expr, &DataType::Boolean) }
+    }
+
+    /// What IS TRUE and IS FALSE test.
+    fn truth_of_primitive(&mut self, expr: Expr) -> Result<Expr> {
+        if expr.data_type.is_nested() {
+            return Err(
+                Code::ArgumentType.error(format!("a value of type {} is neither true nor false", expr.data_type))
+            );
+        }
+        self.truth(expr)
     }
 
     fn conditions(&mut self, exprs: &[ast::Expr]) -> Result<Vec<Expr>> {
@@ -72,7 +83,10 @@ impl Binder<'_> {
             Ast::Or(operands) => Ok(Expr::new(ExprKind::Or(self.conditions(operands)?), DataType::Boolean)),
             Ast::Not(operand) => self.condition(operand).map(Expr::negated),
             Ast::IsNull(operand) => self.expr(operand).map(Expr::null_test),
-            Ast::IsBoolean { operand, value } => self.condition(operand).map(|test| conditional::is(test, *value)),
+            Ast::IsBoolean { operand, value } => {
+                let operand = self.expr(operand)?;
+                Ok(conditional::is(self.truth_of_primitive(operand)?, *value))
+            }
             Ast::Between { operand, low, high } => self.between(operand, low, high),
             Ast::InList { operand, list } => self.in_list(operand, list),
             Ast::InQuery { operand, query } => self.any_row(operand, Comparison::Equal, query),

@@ -37,7 +37,7 @@ impl Binder<'_> {
     /// ORDER BY looks at the select list first. HAVING does too, unless the column of that name is grouped.
     fn prefers_alias(&self, level: usize, name: &str) -> bool {
         let block = &self.blocks[level];
-        let is_key = || matches!(block.scope.find(None, name), Ok(Some(entry)) if block.grouping.has_column(entry.id));
+        let is_key = || matches!(block.find(None, name), Ok(Some(entry)) if block.grouping.has_column(entry.id));
         block.aliases.contains_key(name)
             && !block.inside_call()
             && (block.clause == Clause::OrderBy || block.clause == Clause::Having && !is_key())
@@ -68,7 +68,7 @@ impl Binder<'_> {
         span: Span,
     ) -> Result<Option<Expr>> {
         let block = &mut self.blocks[level];
-        let Some(entry) = block.scope.find(qualifier, &name.name)? else { return Ok(None) };
+        let Some(entry) = block.find(qualifier, &name.name)? else { return Ok(None) };
         let (id, source) = (entry.id, entry.source.clone());
         if block.clause.allows_aggregates() && !block.inside_aggregate() {
             block.mentions.push((id, span));

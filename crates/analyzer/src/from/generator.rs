@@ -23,7 +23,7 @@ impl Binder<'_> {
         (plan, mut scope): (Plan, Scope),
         view: &ast::LateralView,
     ) -> Result<(Plan, Scope)> {
-        let arguments = self.within(&mut scope, Clause::From, |binder| binder.arguments(&view.call.arguments))?;
+        let arguments = self.within(&mut scope, Clause::From, |binder| binder.arguments(&view.call))?;
         let (plan, ids) = self.generate(plan, &view.call, arguments, &view.alias.columns, view.outer)?;
         let source = self.source(&view.alias.name);
         scope.append(Scope::new(Some(source), ids.into_iter().map(|id| (self.columns[id].name.clone(), id))))?;

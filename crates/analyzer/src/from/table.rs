@@ -72,6 +72,7 @@ impl Binder<'_> {
         let fields = (0..table.columns().len()).map(ScanField::Data).chain((0..).map(ScanField::Partition));
         let ids =
             table.all_columns().map(|column| self.columns.add(&column.name, column.data_type.clone())).collect_vec();
+        self.partition_columns.extend(&ids[table.columns().len()..]);
         let mut columns = ids.iter().copied().zip(fields).collect_vec();
         let (_, mut scope) = brought_into_sight(self.rows_of(Plan::empty(Vec::new()), &ids), source, names)?;
         if self.virtual_columns {

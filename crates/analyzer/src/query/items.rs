@@ -32,7 +32,7 @@ impl Binder<'_> {
         let mut listed = Vec::with_capacity(items.len());
         let mut windows = 0;
         for (position, ast::SelectItem { expr, aliases }) in items.iter().enumerate() {
-            if let Some(entries) = self.star(expr)? {
+            if let Some(entries) = self.star(expr, false)? {
                 listed.extend(entries.into_iter().map(|entry| Item {
                     table: entry.table().map(str::to_owned),
                     name: entry.name,
@@ -82,7 +82,7 @@ impl Binder<'_> {
     }
 
     /// The columns that `expr` stands for, if it is a star or a regular expression.
-    pub fn star(&mut self, expr: &ast::Expr) -> Result<Option<Vec<Entry>>> {
+    pub fn star(&mut self, expr: &ast::Expr, skips_partitions: bool) -> Result<Option<Vec<Entry>>> {
         let (qualifier, pattern) = match &expr.kind {
             ast::ExprKind::Wildcard(names) => {
                 let mut names = names.iter().rev().map(|name| name.name.as_str());
@@ -105,6 +105,7 @@ impl Binder<'_> {
             let matches = column_matcher(&pattern.name).map_err(|error| error.at(pattern.span))?;
             entries.retain(|entry| matches(&entry.name));
         }
+        entries.retain(|entry| !skips_partitions || !self.partition_columns.contains(&entry.id));
         if entries.is_empty() {
             return Err(Code::UnknownColumn.error("this stands for no columns").at(expr.span));
         }

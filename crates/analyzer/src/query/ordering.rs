@@ -1,7 +1,7 @@
 //! ORDER BY, SORT BY, DISTRIBUTE BY, CLUSTER BY and LIMIT.
 //!
 //! A query's result is one stream, like that of a Hive job with one reducer. So SORT BY and CLUSTER BY sort it
-//! all, and DISTRIBUTE BY has nothing to do.
+//! all, and DISTRIBUTE BY only leaves its keys for a writer to choose files by.
 
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -30,8 +30,9 @@ pub(super) struct Ordering {
 
 struct Key {
     target: Target,
-    descending: bool,
-    nulls_first: bool,
+    /// Whether it descends and whether its NULLs come first, if it sorts.
+    direction: Option<(bool, bool)>,
+    distributes: bool,
 }
 
 enum Target {
@@ -120,10 +121,11 @@ impl Binder<'_> {
     ) -> Result<Ordering> {
         self.check_clauses(query, order_matters)?;
         self.block().clause = Clause::OrderBy;
+        let distributes = self.depth == 1 && self.blocks.len() == 1;
         let mut keys = Vec::new();
         for item in query.order_by.iter().chain(&query.sort_by) {
             let target = self.sort_target(&item.expr, items)?;
-            keys.push(Key { target, descending: item.descending, nulls_first: self.nulls_first(item) });
+            keys.push(Key { target, direction: Some((item.descending, self.nulls_first(item))), distributes: false });
         }
         for expr in &query.cluster_by {
             let target = self.sort_target(expr, items)?;
@@ -133,10 +135,11 @@ impl Binder<'_> {
             {
                 return Err(Code::UnknownColumn.error(format!("CLUSTER BY needs {name} in the select list")).at(*span));
             }
-            keys.push(Key { target, descending: false, nulls_first: true });
+            keys.push(Key { target, direction: Some((false, true)), distributes });
         }
         for expr in &query.distribute_by {
-            self.sort_target(expr, items)?;
+            let target = self.sort_target(expr, items)?;
+            keys.extend(distributes.then_some(Key { target, direction: None, distributes }));
         }
         if !order_matters && !query.order_by.is_empty() {
             keys.clear();
@@ -212,25 +215,27 @@ impl Binder<'_> {
         Ok(needs_hidden)
     }
 
-    pub(super) fn sort_and_limit(&mut self, mut plan: Plan, ordering: Ordering, outputs: &[Output]) -> Plan {
-        let mut directions = Vec::new();
-        let mut exprs = Vec::new();
-        for key in ordering.keys {
-            let expr = match key.target {
+    pub(super) fn sort_and_limit(&mut self, plan: Plan, ordering: Ordering, outputs: &[Output]) -> Plan {
+        let (mut roles, mut exprs) = (Vec::new(), Vec::new());
+        for Key { target, direction, distributes } in ordering.keys {
+            let expr = match target {
                 Target::Item(position) => self.columns.reference(outputs[position].id),
                 Target::Expr(expr, _) => expr,
             };
-            if expr.as_literal().is_none() {
-                directions.push((key.descending, key.nulls_first));
+            if distributes || expr.as_literal().is_none() {
+                roles.push((direction, distributes));
                 exprs.push(("sort_key", expr));
             }
         }
-        if !exprs.is_empty() {
-            let (input, ids) = self.materialize(plan, exprs);
-            let key =
-                |(id, (descending, nulls_first))| SortKey { expr: self.columns.reference(id), descending, nulls_first };
-            let keys = ids.into_iter().zip(directions).map(key).collect();
-            plan = Plan::Sort { input: Box::new(input), keys, limit: None };
+        let (mut plan, ids) = if exprs.is_empty() { (plan, Vec::new()) } else { self.materialize(plan, exprs) };
+        let mut keys = Vec::new();
+        for (id, (direction, distributes)) in ids.into_iter().zip(roles) {
+            let expr = self.columns.reference(id);
+            keys.extend(direction.map(|(descending, nulls_first)| SortKey { expr, descending, nulls_first }));
+            self.distribution.extend(distributes.then_some(id));
+        }
+        if !keys.is_empty() {
+            plan = Plan::Sort { input: Box::new(plan), keys, limit: None };
         }
         limited(plan, ordering.offset, ordering.limit)
     }

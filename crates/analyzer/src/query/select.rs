@@ -6,7 +6,7 @@ use skep_plan::{ColumnId, Expr, Plan};
 use skep_syntax::ast;
 use skep_types::{Error, Result};
 
-use super::items::Item;
+use super::items::{Item, Written};
 use super::ordering::Ordering;
 use super::{Output, Rows};
 use crate::binder::Binder;
@@ -71,9 +71,13 @@ impl Binder<'_> {
         }
         self.block().clause = Clause::Select;
         let mut items = Vec::with_capacity(listed.len());
-        for Item { name, table, value, span } in listed {
-            items.push(Item { name, table, value: self.written(value, span)?, span });
+        let mut named = Vec::new();
+        for Item { name, table, value: written, span } in listed {
+            let value = self.written(written, span)?;
+            named.extend(value.as_column().filter(|_| matches!(written, Written::Expr(_))));
+            items.push(Item { name, table, value, span });
         }
+        named.iter().for_each(|id| _ = self.partition_columns.remove(id));
         if select.having.is_some() || select.qualify.is_some() || Ordering::is_written(query) {
             self.name_items(&items);
         }
@@ -92,7 +96,7 @@ impl Binder<'_> {
         }
         self.block().clause = Clause::Select;
         let item = &select.items[0];
-        let mut arguments = self.arguments(&call.arguments)?;
+        let mut arguments = self.arguments(call)?;
         let filters = self.late_filters(select)?;
         let plan = self.stack_operators(plan, select, filters, arguments.iter_mut().collect())?;
         let generated = self.generate(plan, call, arguments, &item.aliases, false);

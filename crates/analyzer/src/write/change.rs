@@ -50,6 +50,7 @@ impl Analyzer<'_> {
 struct Target {
     table: Arc<Table>,
     columns: Vec<ColumnId>,
+    /// Never NULL. Where nothing is deleted, it is only a mark that a row is there.
     row_id: ColumnId,
 }
 
@@ -91,7 +92,7 @@ impl Binder<'_> {
         filter: Option<&ast::Expr>,
         assignments: Option<&[ast::Assignment]>,
     ) -> Result<RowChanges> {
-        let (target, plan, mut scope) = self.target(name, alias)?;
+        let (target, plan, mut scope) = self.target(name, alias, true)?;
         let rows = self.within(&mut scope, Clause::Where, |binder| {
             let plan = binder.filtered(plan, filter)?;
             let new_row = assignments.map(|assignments| binder.updated_row(&target, assignments)).transpose()?;
@@ -102,17 +103,19 @@ impl Binder<'_> {
     }
 
     fn merge(&mut self, merge: &ast::Merge) -> Result<(Arc<Table>, Rows)> {
-        let (target, scan, mut scope) = self.target(&merge.table, merge.alias.as_ref())?;
+        let is_insert = |clause: &ast::MergeClause| matches!(clause.action, MergeAction::Insert { .. });
+        let (target, scan, mut scope) =
+            self.target(&merge.table, merge.alias.as_ref(), !merge.clauses.iter().all(is_insert))?;
         let (source, source_scope) = self.relation(&merge.source)?;
         scope.append(source_scope)?;
         let on = self.within(&mut scope, Clause::From, |binder| binder.condition(&merge.on))?;
-        let inserts = merge.clauses.iter().any(|clause| matches!(clause.action, MergeAction::Insert { .. }));
+        let inserts = merge.clauses.iter().any(is_insert);
         let mut plan = source.join(if inserts { JoinKind::Left } else { JoinKind::Inner }, scan, Some(on));
         let unmatched = self.columns.reference(target.row_id).null_test();
         let rows = self.within(&mut scope, Clause::Where, |binder| {
             let mut actions: Vec<Action> = Vec::new();
             for clause in &merge.clauses {
-                let deletes = !matches!(clause.action, MergeAction::Insert { .. });
+                let deletes = !is_insert(clause);
                 let mut tests = vec![if deletes { unmatched.clone().negated() } else { unmatched.clone() }];
                 tests.extend(actions.iter().map(|earlier| earlier.applies.clone().negated()));
                 tests.extend(clause.condition.as_ref().map(|condition| binder.condition(condition)).transpose()?);
@@ -128,9 +131,14 @@ impl Binder<'_> {
         Ok((target.table, rows))
     }
 
-    fn target(&mut self, name: &ast::ObjectName, alias: Option<&ast::Ident>) -> Result<(Target, Plan, Scope)> {
+    fn target(
+        &mut self,
+        name: &ast::ObjectName,
+        alias: Option<&ast::Ident>,
+        deletes: bool,
+    ) -> Result<(Target, Plan, Scope)> {
         let table = self.stored_table(name)?;
-        self.check_changeable(&table).map_err(|error| error.at(name.span))?;
+        self.check_changeable(&table, deletes).map_err(|error| error.at(name.span))?;
         let source = match alias {
             Some(alias) => self.source(alias),
             None => {
@@ -139,20 +147,25 @@ impl Binder<'_> {
         };
         let (plan, scope) = self.scan(table.clone(), Some(source), &[])?;
         let scanned = if let Plan::Scan(scan) = &plan { &scan.columns[..] } else { &[] };
-        let row_id = scanned.iter().find(|(_, field)| *field == ScanField::RowId);
-        let row_id = row_id.ok_or_else(|| Error::internal(format!("the rows of {} have no ids", table.name)))?.0;
         let columns = scanned.iter().take(table.all_columns().count()).map(|(id, _)| *id).collect();
+        let (plan, row_id) = match scanned.iter().find(|(_, field)| deletes && *field == ScanField::RowId) {
+            Some(&(row_id, _)) => (plan, row_id),
+            None => {
+                let (marked, ids) = self.materialize(plan, [("matched", Expr::boolean(true))]);
+                (marked, ids[0])
+            }
+        };
         Ok((Target { table, columns, row_id }, plan, scope))
     }
 
-    fn check_changeable(&self, table: &Table) -> Result<()> {
+    fn check_changeable(&self, table: &Table, deletes: bool) -> Result<()> {
         let name = &table.name;
         if table.view.is_some() {
             Err(Code::ChangeOfView.error(format!("{name} is a view, whose rows cannot be updated or deleted")))
-        } else if table.is_insert_only() {
+        } else if deletes && table.is_insert_only() {
             Err(Code::ChangeOfInsertOnly
                 .error(format!("{name} is insert-only, so its rows cannot be updated or deleted")))
-        } else if table.is_transactional() {
+        } else if !deletes || table.is_transactional() {
             Ok(())
         } else {
             let has_manager =

@@ -12,12 +12,10 @@ use crate::expr::text_literal;
 impl Binder<'_> {
     /// Converts a value for a column. Hive allows any cast here.
     pub fn stored_as(&self, value: Expr, column: &Column) -> Result<Expr> {
-        self.check_cast(&value.data_type, &column.data_type).map_err(|cause| {
-            let error =
-                Code::TargetMismatch.error(format!("cannot fill the column {}: {}", column.name, cause.message()));
-            cause.help().into_iter().fold(error, Error::with_help)
-        })?;
-        Ok(self.cast(value, &column.data_type))
+        self.convert(value, &column.data_type).map_err(|cause| {
+            let message = format!("cannot fill the column {}: {}", column.name, cause.message());
+            cause.help().into_iter().fold(Code::TargetMismatch.error(message), Error::with_help)
+        })
     }
 
     /// What a column gets when it is given no value, or DEFAULT.

@@ -172,6 +172,7 @@ impl Binder<'_> {
             projected.push((self.columns.add(&column.name, column.data_type.clone()), value));
         }
         let row = projected.iter().map(|(id, _)| *id).collect_vec();
+        projected.extend(self.passed_through(self.distribution.iter().copied().unique()));
         let plan = self.enforce_constraints(plan.project(projected), table, &row)?;
         Ok(self.rows_of(plan, &open.into_iter().map(|position| row[position]).collect_vec()))
     }
