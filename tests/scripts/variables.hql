@@ -11,3 +11,4 @@ SELECT '${stage}';
 --> from the shell
 !exit 3;
 --! exit status: 3
+ADD JAR /opt/hive/lib/hive-hcatalog-core.jar;

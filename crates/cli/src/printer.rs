@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use arrow_array::RecordBatch;
 use clap::ValueEnum;
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 use indicatif::ProgressBar;
 use skep::types::{Arena, Error, Result, Settings, text};
 use skep::{Header, Sink};
@@ -16,6 +16,9 @@ const FORMAT_SETTING: &str = "skep.output.format";
 
 /// A longer result is drawn as several tables, so that it need not fit in memory.
 const ROWS_PER_TABLE: usize = 10_000;
+
+/// Long values wrap to fit the terminal, unless it has fewer characters than this for each column.
+const NARROWEST_COLUMN: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -105,6 +108,11 @@ impl<'a> Printer<'a> {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
+        if let Some(width) =
+            terminal_width().filter(|&width| usize::from(width) >= header.fields.len() * NARROWEST_COLUMN)
+        {
+            table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
+        }
         self.buffer.extend(format!("{table}\n").bytes());
     }
 }
@@ -155,6 +163,12 @@ impl Sink for Printer<'_> {
         }
         self.send()
     }
+}
+
+fn terminal_width() -> Option<u16> {
+    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+    // SAFETY: this request writes one `winsize` and nothing else, and fails on what is not a terminal.
+    (unsafe { libc::ioctl(libc::STDOUT_FILENO, libc::TIOCGWINSZ, &mut size) } == 0).then_some(size.ws_col)
 }
 
 pub fn new_table<'a>(titles: impl IntoIterator<Item = &'a str>) -> Table {

@@ -87,8 +87,11 @@ impl<Out: Write, Messages: Write> Runner<Out, Messages> {
         loop {
             part.clear();
             let has_ended = script.read_until(b';', &mut part).map_err(|cause| Error::file(name, cause))? == 0;
-            let mut pieces =
-                splitter.push(str::from_utf8(&part).map_err(|_| Error::file(name, "this is not UTF-8 text"))?);
+            let Ok(text) = str::from_utf8(&part) else {
+                splitter.push(part.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
+                return Err(Error::file(name, format!("line {} is not UTF-8 text", splitter.line())));
+            };
+            let mut pieces = splitter.push(text);
             if has_ended {
                 pieces.extend(splitter.finish());
             }
@@ -134,8 +137,9 @@ impl<Out: Write, Messages: Write> Runner<Out, Messages> {
             statement => statement,
         };
         let mut printer = Printer::new(self.format, self.session.settings(), &mut self.out);
-        let rows_would_cross_bar = printer.streams() && io::stdout().is_terminal();
-        let activity = Activity::start(self.session.control(), self.narrate && !rows_would_cross_bar);
+        // Rows that stream to the terminal would run into the bar.
+        let show_progress = self.narrate && !(printer.streams() && io::stdout().is_terminal());
+        let activity = Activity::start(self.session.control(), show_progress);
         printer.hide_first(activity.bar());
         let outcome = self.session.run(&statement, text, &mut printer);
         drop(activity);

@@ -7,11 +7,13 @@
 //! - `alter`, `partition`: ALTER TABLE and MSCK.
 //! - `show`, `information_schema`: the catalog as rows.
 //! - `statistics`: ANALYZE and UPDATE STATISTICS.
-//! - `transfer`: LOAD, EXPORT and IMPORT.
+//! - `transactions`: COMPACT, and SHOW TRANSACTIONS, LOCKS and COMPACTIONS.
+//! - `transfer`, `dfs`: LOAD, EXPORT, IMPORT and the file commands.
 
 mod alter;
 mod context;
 mod database;
+mod dfs;
 mod function;
 mod information_schema;
 mod partition;
@@ -19,15 +21,18 @@ mod show;
 mod sql;
 mod statistics;
 mod table;
+mod transactions;
 mod transfer;
 mod view;
 
 pub use context::{Context, Outcome, Queries, ViewQuery};
 pub use information_schema::system_table;
+
 use skep_catalog::TableKind;
-use skep_syntax::ast::Statement;
+use skep_syntax::ast::{ResourceAction, Statement};
 use skep_types::{Error, Result};
 pub use table::{define_table, drop_temporary_tables, should_create, storage_descriptor};
+pub use transactions::abort_compactions;
 pub use view::define_materialized_view;
 
 pub fn execute(context: &Context, statement: &Statement) -> Result<Outcome> {
@@ -36,6 +41,7 @@ pub fn execute(context: &Context, statement: &Statement) -> Result<Outcome> {
         Statement::Show(show) => return show::show(context, show),
         Statement::Describe(describe) => return show::describe(context, describe),
         Statement::Msck(msck) => return partition::repair(context, msck),
+        Statement::Dfs(words) => return dfs::run(context, words),
         Statement::CreateDatabase(create) => database::create(context, create),
         Statement::AlterDatabase { name, action } => database::alter(context, name, action),
         Statement::DropDatabase { name, if_exists, cascade } => database::drop(context, name, *if_exists, *cascade),
@@ -51,7 +57,11 @@ pub fn execute(context: &Context, statement: &Statement) -> Result<Outcome> {
         Statement::AlterViewQuery { name, query } => view::replace_query(context, name, query),
         Statement::CreateFunction { class, .. } => function::create(class),
         Statement::DropFunction { name, if_exists, .. } => function::drop(context, name, *if_exists),
-        Statement::ReloadFunctions => Ok(()),
+        Statement::Resource { action: ResourceAction::List, .. } => {
+            Err(Error::semantic("LIST is not supported: skep runs no Java or scripts, so it keeps no jars or files"))
+        }
+        // A later use of a jar's class or of a script fails, and says why.
+        Statement::ReloadFunctions | Statement::Resource { .. } => Ok(()),
         Statement::Analyze { target, kind } => statistics::analyze(context, target, kind),
         Statement::Load(load) => transfer::load(context, load),
         Statement::Export { source, path, replication } => {
@@ -59,6 +69,9 @@ pub fn execute(context: &Context, statement: &Statement) -> Result<Outcome> {
         }
         Statement::Import { target, external, path, location } => {
             transfer::import(context, target.as_ref(), *external, path, location.as_deref())
+        }
+        Statement::Lock { .. } | Statement::Unlock(_) => {
+            Err(Error::semantic("explicit locks are not supported").with_code(10271).with_help("use BEGIN and COMMIT"))
         }
         _ => Err(Error::semantic("this statement is not supported")),
     }?;

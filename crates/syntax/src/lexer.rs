@@ -273,8 +273,12 @@ fn scan(text: &str, quoting: Quoting) -> Result<Vec<(Token, Span)>> {
             Err(Fault::Character) => {
                 let span = Span { end: span.start + first.len_utf8() as u32, ..span };
                 let error = Error::parse(format!("unexpected character {first:?}")).at(span);
-                let is_variable = text[range.start..].starts_with("${");
-                return Err(if is_variable { error.with_help("this variable is not set") } else { error });
+                return Err(match first {
+                    '$' if text[range.start..].starts_with("${") => error.with_help("this variable is not set"),
+                    '‘' | '’' | '“' | '”' => error.with_help("use straight quotes"),
+                    _ if first.is_alphabetic() => error.with_help("put the name in backticks"),
+                    _ => error,
+                });
             }
         };
         tokens.push((token, span));

@@ -21,7 +21,7 @@ mod script;
 mod variables;
 
 lalrpop_util::lalrpop_mod!(
-    #[allow(unused_imports)]
+    #[allow(unused_imports, clippy::type_complexity)]
     parser
 );
 

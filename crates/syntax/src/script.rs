@@ -59,6 +59,11 @@ impl Splitter {
         self.take()
     }
 
+    /// The line that the next character will be on, counting from 1.
+    pub fn line(&self) -> usize {
+        self.lines_read + 1
+    }
+
     /// Whether a statement or a comment has begun and not ended.
     pub fn is_pending(&self) -> bool {
         !self.statement.is_empty() || matches!(self.within, Within::BlockComment(_))

@@ -23,6 +23,9 @@ pub struct Options {
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Fail a script that runs for longer
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    timeout: u64,
     /// Run one script in this process, with this scratch folder
     #[arg(long, hide = true)]
     scratch: Option<PathBuf>,
@@ -35,6 +38,11 @@ struct Verdict {
 
 pub fn run(options: Options) -> Result<Status> {
     if let Some(scratch) = options.scratch {
+        std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_secs(options.timeout));
+            println!("The script was still running after {} s.", options.timeout);
+            std::process::exit(1);
+        });
         let fault = case::first_fault(&options.paths[0], &scratch)?;
         print!("{}", fault.as_deref().unwrap_or_default());
         return Ok(if fault.is_some() { Status::Failed } else { Status::Done });
@@ -44,7 +52,8 @@ pub fn run(options: Options) -> Result<Status> {
         return Err(Error::execution("there are no .hql files in those folders"));
     }
     let started = Instant::now();
-    let verdicts = scripts.par_iter().with_max_len(1).map(|script| judge(script)).collect::<Result<Vec<_>>>()?;
+    let verdicts =
+        scripts.par_iter().with_max_len(1).map(|script| judge(script, options.timeout)).collect::<Result<Vec<_>>>()?;
     let failures = verdicts.iter().filter(|verdict| verdict.fault.is_some()).count();
     println!("{} passed, {failures} failed, in {}", scripts.len() - failures, time(started.elapsed()));
     if let Some(path) = options.junit {
@@ -54,13 +63,13 @@ pub fn run(options: Options) -> Result<Status> {
 }
 
 /// Each script gets a process of its own, so that it runs in UTC wherever the machine is, and a crash fails it alone.
-fn judge(script: &Path) -> Result<Verdict> {
+fn judge(script: &Path, timeout: u64) -> Result<Verdict> {
     let started = Instant::now();
     let failed = |cause| Error::file(script, cause);
     let scratch = tempfile::tempdir().map_err(failed)?;
     let mut command = Command::new(std::env::current_exe().map_err(failed)?);
-    command.args(["test", "--scratch"]).arg(scratch.path()).arg("--").arg(script).env("TZ", "UTC").stdin(Stdio::null());
-    let output = command.output().map_err(failed)?;
+    command.args(["test", "--timeout", &timeout.to_string(), "--scratch"]).arg(scratch.path()).arg("--").arg(script);
+    let output = command.env("TZ", "UTC").stdin(Stdio::null()).output().map_err(failed)?;
     let fault = (!output.status.success()).then(|| {
         let crash = if output.status.code().is_none() { format!("{}\n", output.status) } else { String::new() };
         String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned() + &crash
