@@ -153,6 +153,7 @@ fn target(optimising: bool) -> Result<&'static OwnedTargetIsa> {
         for (name, value) in [
             ("opt_level", if optimising { "speed" } else { "none" }),
             ("enable_verifier", if std::env::var_os("SKEP_VERIFY_IR").is_some() { "true" } else { "false" }),
+            ("regalloc_algorithm", if optimising { "backtracking" } else { "single_pass" }),
             ("unwind_info", "false"),
             ("enable_probestack", "true"),
             ("probestack_strategy", "inline"),

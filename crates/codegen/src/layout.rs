@@ -32,6 +32,7 @@ pub enum Format {
 }
 
 impl Format {
+    #[inline]
     pub fn width(self) -> usize {
         match self {
             Self::Packed(scale) => scale.width(),

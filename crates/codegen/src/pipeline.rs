@@ -64,6 +64,8 @@ pub struct Probe {
     pub row_size: usize,
     /// The address of a row of zeros.
     pub blank_row: usize,
+    /// The address of the query's cancel flag, where one row may have so many candidates that it must be watched.
+    pub cancelled: Option<usize>,
 }
 
 /// Whether a join must remember which of its table's rows have matched.
@@ -124,6 +126,8 @@ pub enum Purpose<'a> {
     /// Rows whose value at this position is outside the appender's bounds are dropped.
     Top(usize),
     Join(&'a RowKey),
+    /// The first word is the hash that a group of this layout has for these keys.
+    GroupHash(&'a Layout, &'a [Expr]),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -66,6 +66,7 @@ impl Kind {
         Some(members)
     }
 
+    #[inline]
     pub fn is_reference(&self) -> bool {
         matches!(self, Self::Reference { .. })
     }

@@ -57,6 +57,7 @@ impl Encoded {
         Ok(Self { encoding: encoding.map_or_else(|| plain(pieces, data_type).map(Encoding::Plain), Ok)?, facts })
     }
 
+    #[inline]
     pub fn encoding(&self) -> &Encoding {
         &self.encoding
     }

@@ -31,30 +31,36 @@ impl Scale {
         a
     }
 
+    #[inline]
     pub fn null_code(self) -> Option<u64> {
         self.nullable.then(|| self.max_code + 1)
     }
 
     /// The greatest code, NULL's included.
+    #[inline]
     pub fn top_code(self) -> u64 {
         self.max_code + u64::from(self.nullable)
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
         u64::BITS - self.top_code().leading_zeros()
     }
 
     /// The bytes of the narrowest integer that holds a code.
+    #[inline]
     pub fn width(self) -> usize {
         (self.bits().div_ceil(8) as usize).next_power_of_two()
     }
 
     /// Whether codes of this scale mean the same in another that covers it.
+    #[inline]
     pub fn reads_as(self, other: Self) -> bool {
         (self.base, self.step, self.width()) == (other.base, other.step, other.width())
             && self.null_code().is_none_or(|null| other.null_code() == Some(null))
     }
 
+    #[inline]
     pub fn max(self) -> i64 {
         self.value_of(self.max_code)
     }

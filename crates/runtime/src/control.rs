@@ -39,6 +39,11 @@ impl Control {
         (self.0.done.load(Relaxed), self.0.expected.load(Relaxed))
     }
 
+    /// Of the byte that says whether the query is cancelled.
+    pub(crate) fn flag_address(&self) -> usize {
+        self.0.cancelled.as_ptr() as usize
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
     }

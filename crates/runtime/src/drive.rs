@@ -13,9 +13,10 @@ use skep_functions::Scratch;
 use skep_types::{Error, Result};
 
 use crate::engine::Run;
+use crate::lookahead::{HASH_ROW_WORDS, Lookahead};
 use crate::memory::Budget;
 use crate::profile::describe_step;
-use crate::rows::Rows;
+use crate::rows::{RowWriter, Rows};
 use crate::scan::{self, Scanner};
 use crate::stream::{Origin, Ready};
 use crate::{Control, PipelineProfile};
@@ -31,6 +32,14 @@ const LARGEST_BATCH_OUTPUT: u64 = 1 << 22;
 pub trait Collector {
     /// What the kernel's sink works on.
     fn state(&mut self) -> *mut ();
+
+    /// Whether the sink has a hash table so large that `prefetch` pays.
+    fn outgrows_cache(&self) -> bool {
+        false
+    }
+
+    /// Fetches what rows with these hashes will need.
+    fn prefetch(&self, _hashes: &[[u64; HASH_ROW_WORDS]]) {}
 
     /// Morsels are numbered in the order of their rows.
     fn start_morsel(&mut self, _order: usize) {}
@@ -59,6 +68,9 @@ enum Work<'a> {
 pub struct Job<'a> {
     work: Work<'a>,
     kernel: Kernel,
+    lookaheads: Vec<Lookahead<'a>>,
+    /// The source's columns that any of those read.
+    inputs: Vec<usize>,
     batch_rows: usize,
     is_small: bool,
     /// The number of its first morsel, among all that feed the sink.
@@ -98,6 +110,7 @@ impl Job<'_> {
 
     fn pull(&self, collector: &mut dyn Collector, retained: &Retained) -> Result<()> {
         let (mut scratch, mut cursor, mut selected) = (Scratch::default(), None, 0);
+        let mut hashes = RowWriter::new(HASH_ROW_WORDS);
         while !self.stopped.load(Relaxed) {
             let morsel = self.next.fetch_add(1, Relaxed);
             if morsel >= self.morsels() {
@@ -111,7 +124,12 @@ impl Job<'_> {
                     let frame = Frame { inputs: inputs.as_ptr(), sink: collector.state(), scratch: &scratch, retained };
                     // SAFETY: the inputs come from the source that the kernel was compiled for, the collector
                     // is its sink's, and the stream keeps its join tables alive.
-                    unsafe { self.kernel.run(&frame, batch) };
+                    unsafe {
+                        self.lookaheads
+                            .iter()
+                            .for_each(|lookahead| lookahead.run(&frame, batch, &mut hashes, collector));
+                        self.kernel.run(&frame, batch);
+                    }
                     scratch.check()?;
                     let flow = collector.after_batch(batch.len())?;
                     scratch.arena.reset();
@@ -124,9 +142,11 @@ impl Job<'_> {
                 Ok(ControlFlow::Continue(()))
             };
             let rows = match &self.work {
-                Work::Scan(scanner, morsels) => cursor
-                    .get_or_insert_with(|| scanner.cursor(self.kernel.inputs()))
-                    .read(&morsels[morsel], self.control, consume)?,
+                Work::Scan(scanner, morsels) => cursor.get_or_insert_with(|| scanner.cursor(&self.inputs)).read(
+                    &morsels[morsel],
+                    self.control,
+                    consume,
+                )?,
                 Work::Rows(rows, pieces, matched) => read_rows(rows, pieces[morsel], *matched, consume)?,
             };
             self.control.advance(rows);
@@ -228,9 +248,13 @@ impl Run<'_> {
                 Work::Rows(&table.relation.rows, table.relation.rows.pieces(morsel_rows), Some(*matched))
             }
         };
+        let (kernel, lookaheads) = (self.compiler.kernel(&stream.pipeline(), sink)?, self.lookaheads(stream, sink)?);
+        let kernels = lookaheads.iter().map(|lookahead| &lookahead.kernel).chain([&kernel]);
         Ok(Job {
+            inputs: kernels.flat_map(Kernel::inputs).copied().unique().collect(),
             work,
-            kernel: self.compiler.kernel(&stream.pipeline(), sink)?,
+            kernel,
+            lookaheads,
             batch_rows,
             is_small: stream.rows_read < PARALLEL_ROWS && batch_rows == BATCH_ROWS,
             first,

@@ -6,7 +6,7 @@
 //!
 //! - `engine`, `constants`: the entry points.
 //! - `stream`, `cut`: pipelines, and how a plan becomes them.
-//! - `drive`: the morsel scheduler.
+//! - `drive`, `lookahead`: the morsel scheduler, and its prefetching.
 //! - `scan`: vector filters over a table's columns.
 //! - `store`, `join`, `aggregate`, `sort`, `window`, `output`: where pipelines end.
 //! - `memory`, `rows`: the budget, and the rows that operators keep.
@@ -18,6 +18,7 @@ mod cut;
 mod drive;
 mod engine;
 mod join;
+mod lookahead;
 mod memory;
 mod output;
 mod profile;

@@ -54,6 +54,16 @@ impl Block {
         Self::counting(Vec::with_capacity(words))
     }
 
+    /// # Safety
+    /// `fill` writes every word from the address that it is given.
+    pub unsafe fn filled_by(words: usize, fill: impl FnOnce(*mut u64)) -> Self {
+        let mut block = Self::unwritten(words);
+        fill(block.start());
+        // SAFETY: the caller vouches that the words are written.
+        unsafe { block.words.set_len(words) };
+        block
+    }
+
     fn counting(words: Vec<u64>) -> Self {
         IN_USE.fetch_add(words.capacity() * size_of::<u64>(), Relaxed);
         Self { words }

@@ -9,6 +9,7 @@ use skep_plan::ColumnId;
 
 use crate::memory::Block;
 
+pub const GROUP_ROWS: usize = 128;
 const PIECE_ROWS: usize = 1 << 14;
 const FIRST_BLOCK_WORDS: usize = 1 << 7;
 const LARGEST_BLOCK_WORDS: usize = 1 << 15;
@@ -84,9 +85,22 @@ impl Rows {
         self.runs().flat_map(|run| self.each(run))
     }
 
+    /// A copy of the rows, one after another.
+    pub fn to_block(&self) -> Block {
+        let mut block = Block::zeroed(self.len() * self.words);
+        let mut rest = &mut block[..];
+        self.runs()
+            .for_each(|run| rest.split_off_mut(..run.len()).into_iter().for_each(|place| place.copy_from_slice(run)));
+        block
+    }
+
     /// Maps pieces of the rows, on all cores if there are many.
     pub fn map_pieces<T: Send>(&self, map: impl Fn(ChunksExact<'_, u64>) -> T + Sync) -> Vec<T> {
-        let (pieces, map) = (self.pieces(PIECE_ROWS), |piece: &[u64]| map(self.each(piece)));
+        self.map_words(|piece| map(self.each(piece)))
+    }
+
+    fn map_words<T: Send>(&self, map: impl Fn(&[u64]) -> T + Sync + Send) -> Vec<T> {
+        let pieces = self.pieces(PIECE_ROWS);
         if self.len() < 2 * PIECE_ROWS {
             pieces.into_iter().map(map).collect()
         } else {
@@ -94,10 +108,11 @@ impl Rows {
         }
     }
 
-    /// Visits each row: in order if they are few, and otherwise on all cores.
+    /// Visits groups of rows: in order if they are few, and otherwise on all cores. A group is small enough
+    /// for all that its rows need to be fetched ahead.
     #[inline]
-    pub fn visit(&self, visit: impl Fn(&[u64]) + Sync) {
-        self.map_pieces(|rows| rows.for_each(&visit));
+    pub fn visit_groups(&self, visit: impl Fn(ChunksExact<'_, u64>) + Sync) {
+        self.map_words(|piece| piece.chunks(GROUP_ROWS * self.words).for_each(|group| visit(self.each(group))));
     }
 
     /// Drops the first `skipped` rows, and those after the next `kept`.

@@ -44,7 +44,7 @@ pub struct Ready {
     pub rows_read: u64,
     /// About how many rows the kernel will see.
     pub rows_selected: u64,
-    _tables: Vec<Arc<JoinTable>>,
+    pub tables: Vec<Arc<JoinTable>>,
 }
 
 impl Stream {
@@ -137,7 +137,7 @@ impl Run<'_> {
             Origin::Rows(relation) => (of_relation(&relation), Origin::Rows(relation)),
             Origin::Marked(table, matched) => (of_relation(&table.relation), Origin::Marked(table, matched)),
         };
-        Ok(Ready { origin, source, steps, fanout, rows_read, rows_selected, _tables: tables })
+        Ok(Ready { origin, source, steps, fanout, rows_read, rows_selected, tables })
     }
 
     /// What is known about some expressions, over all the streams that feed one sink.

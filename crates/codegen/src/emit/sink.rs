@@ -21,7 +21,7 @@ impl Emitter<'_> {
             Sink::Discard => Ok(()),
             Sink::Append { layout, values, purpose } => self.append(state, layout, values, purpose),
             Sink::Group { layout, keys, aggregates, grouping } => {
-                let keys: Vec<_> = self.values(keys)?.into_iter().map(|key| self.canonical(key)).collect();
+                let keys = self.group_keys(keys)?;
                 let row = self.group_row(state, layout, &keys, grouping);
                 aggregates.iter().try_for_each(|aggregate| self.update_state(row, aggregate))
             }
@@ -36,6 +36,11 @@ impl Emitter<'_> {
                 let key = self.value(&values[position])?;
                 let key = self.convert(&key, &layout.slots[position].shape.kind);
                 self.drop_outside_bounds(appender, key);
+            }
+            Purpose::GroupHash(groups, keys) => {
+                let keys = self.group_keys(keys)?;
+                let words = self.row_words(groups, &keys);
+                header = vec![self.group_hash(groups, &words); layout.header];
             }
             Purpose::Join(key) => {
                 let keyed = self.row_key(key)?;
@@ -91,6 +96,19 @@ impl Emitter<'_> {
         self.leave_if(is_dropped, self.next, &[]);
     }
 
+    fn group_keys(&mut self, keys: &[Expr]) -> Result<Vec<Val>> {
+        Ok(self.values(keys)?.into_iter().map(|key| self.canonical(key)).collect())
+    }
+
+    fn group_hash(&mut self, layout: &Layout, words: &[Value]) -> Value {
+        let (plain, references) = words.split_at(layout.references - layout.header);
+        let digests: Vec<_> = references.chunks(2).map(|datum| self.call_rust::<1>(abi::hash as _, datum)[0]).collect();
+        let hash = plain.iter().chain(&digests).fold(None, |hash, &word| Some(self.mix(hash, word)));
+        // One round leaves the low bits of neighbouring keys too alike.
+        let hash = hash.unwrap_or_else(|| self.word(0));
+        self.mix(None, hash)
+    }
+
     /// The address of the row for these keys, which is made if it is new.
     fn group_row(&mut self, groups: Value, layout: &Layout, keys: &[Val], grouping: Grouping) -> Value {
         let words = self.row_words(layout, keys);
@@ -117,10 +135,7 @@ impl Emitter<'_> {
             let zero = self.word(0);
             self.jump(missing, &[zero, zero]);
         } else {
-            let digests: Vec<_> =
-                references.iter().map(|datum| self.call_rust::<1>(abi::hash as _, datum)[0]).collect();
-            let hash = plain.iter().chain(&digests).fold(None, |hash, &word| Some(self.mix(hash, word)));
-            let hash = self.mix(None, hash.unwrap_or(base));
+            let hash = self.group_hash(layout, &words);
             let mask = self.load(groups, offset_of!(Groups, mask));
             let (search, [unmasked]) = self.block([I64]);
             self.enter(search, &[hash]);

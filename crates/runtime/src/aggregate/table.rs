@@ -7,14 +7,15 @@ use skep_codegen::abi::{ADDRESS_MASK, Groups};
 use skep_types::Result;
 
 use crate::drive::Collector;
-use crate::memory::Block;
+use crate::lookahead::{CACHED_BYTES, HASH_ROW_WORDS};
+use crate::memory::{Block, prefetch};
 use crate::rows::RowWriter;
 
 const FIRST_ENTRIES: usize = 1 << 9;
 /// A hash table grows freely while it fits the second-level cache.
-const CACHED_ENTRIES: usize = 1 << 16;
+const CACHED_ENTRIES: usize = 1 << 15;
 /// Past that it grows only while rows keep finding their groups, and only as far as this.
-const MOST_ENTRIES: usize = 1 << 20;
+const MOST_ENTRIES: usize = 1 << 22;
 /// The bits of a hash that choose its partition start here, clear of those that choose its entry.
 const PARTITION_SHIFT: u32 = 40;
 
@@ -86,7 +87,7 @@ impl GroupTable {
     #[cold]
     fn make_room(&mut self) {
         let entries = self.block.len();
-        let finds_groups = self.seen > self.filled + self.filled / 4;
+        let finds_groups = self.seen > self.filled + self.filled / 8;
         if matches!(self.strategy, Strategy::Hash { .. })
             && entries >= CACHED_ENTRIES
             && !(finds_groups && entries < MOST_ENTRIES)
@@ -96,7 +97,12 @@ impl GroupTable {
         }
         let mut grown = Block::zeroed(entries * if entries < CACHED_ENTRIES / 2 { 4 } else { 2 });
         let mask = grown.len() - 1;
-        for &entry in self.block.iter().filter(|&&entry| entry != 0) {
+        for (at, &entry) in self.block.iter().enumerate() {
+            let ahead = self.block.get(at + 64).map_or(0, |ahead| ahead & ADDRESS_MASK);
+            prefetch(if ahead == 0 { self.groups.base } else { ahead as *mut u8 });
+            if entry == 0 {
+                continue;
+            }
             // SAFETY: an entry holds the address of a row in a partition, which starts with its hash.
             let mut place = unsafe { *((entry & ADDRESS_MASK) as *const u64) } as usize;
             while grown[place & mask] != 0 {
@@ -120,6 +126,8 @@ unsafe extern "C" fn insert(groups: *mut Groups, hash: u64, place: u64) -> *mut 
     let row = table.partitions[partition].push_zeros();
     row[0] = hash;
     let address = row.as_mut_ptr();
+    // There are too many partitions for the processor to follow by itself.
+    prefetch(address.wrapping_add(16));
     table.block[place as usize] = hash & !ADDRESS_MASK | address as u64;
     table.filled += 1;
     if table.filled * 2 > table.block.len() {
@@ -138,6 +146,18 @@ unsafe extern "C" fn start_run(groups: *mut Groups, _: u64, _: u64) -> *mut u8 {
 impl Collector for GroupTable {
     fn state(&mut self) -> *mut () {
         std::ptr::from_mut(self).cast()
+    }
+
+    fn outgrows_cache(&self) -> bool {
+        self.block.len() * size_of::<u64>() >= CACHED_BYTES
+    }
+
+    fn prefetch(&self, hashes: &[[u64; HASH_ROW_WORDS]]) {
+        let entry = |hash: u64| &self.block[(hash & self.groups.mask) as usize];
+        hashes.iter().for_each(|&[hash, _]| prefetch(entry(hash)));
+        let rows = hashes.iter().map(|&[hash, _]| *entry(hash) & ADDRESS_MASK);
+        // An address that is not mapped would cost a walk of the page tables.
+        rows.for_each(|row| prefetch(if row == 0 { self.groups.base } else { row as *mut u8 }));
     }
 
     fn start_morsel(&mut self, order: usize) {

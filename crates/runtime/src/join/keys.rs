@@ -11,8 +11,9 @@ use skep_plan::ColumnId;
 use skep_types::Datum;
 
 use super::table::{JoinTable, Keying, is_indexed};
-use crate::memory::Block;
+use crate::memory::{Block, prefetch};
 use crate::rows::{RowWriter, Rows};
+use crate::scan::bitmap::Lookup;
 use crate::scan::vector::{Lane, Simple, retain};
 
 /// A bitmap may always span this many values, and more if it spans few for each key.
@@ -46,9 +47,13 @@ impl<'a, F: Fn(&[u64]) -> Option<i64> + Sync> Keys<'a, F> {
         Self { rows, key }
     }
 
+    /// Changes each key's entry in a table. Entries are fetched ahead, since an atomic change waits for its miss.
     #[inline]
-    pub(super) fn visit(&self, visit: impl Fn(i64) + Sync) {
-        self.rows.visit(|row| (self.key)(row).into_iter().for_each(&visit));
+    pub(super) fn update<'t, T: 't>(&self, entry: impl Fn(i64) -> &'t T + Sync, change: impl Fn(&T, i64) + Sync) {
+        self.rows.visit_groups(|rows| {
+            rows.clone().filter_map(&self.key).for_each(|key| prefetch(entry(key)));
+            rows.filter_map(&self.key).for_each(|key| change(entry(key), key));
+        });
     }
 
     pub(super) fn count(&self) -> usize {
@@ -92,10 +97,8 @@ impl<'a, F: Fn(&[u64]) -> Option<i64> + Sync> Keys<'a, F> {
         let bits = (self.rows.len() / KEYS_PER_BLOOM_WORD).next_power_of_two().ilog2().max(6);
         let (mut words, shift) = (Block::zeroed(1 << bits), u64::BITS - bits);
         let shared = words.atomics();
-        self.visit(|key| {
-            let hash = spread(key as u64);
-            shared[(hash >> shift) as usize].fetch_or(bloom_bits(hash), Relaxed);
-        });
+        let word = |key| &shared[(spread(key as u64) >> shift) as usize];
+        self.update(word, |word, key| _ = word.fetch_or(bloom_bits(spread(key as u64)), Relaxed));
         Some(KeySet { min, max, words, bloom_shift: Some(shift) })
     }
 
@@ -138,29 +141,31 @@ impl KeySet {
         self.bloom_shift.is_none() && self.min < min && max < self.max && self.rank(min) == self.rank(max + 1)
     }
 
-    /// Moves the selected rows whose values are in `range` and may be keys to the front, and counts them.
-    /// The values are codes of `scale`, or else signed. The range lies within the set's.
-    pub fn narrow<L: Lane>(&self, values: &[L], range: Simple, scale: Option<Scale>, selection: &mut [u16]) -> usize {
-        let (first, span, words) = (L::narrow(range.first), L::narrow(range.span), &*self.words);
-        let (lowest, step) = scale.map_or((range.first as i64, 1), |scale| (scale.value_of(range.first), scale.step));
-        match self.bloom_shift {
-            Some(shift) => retain(values, selection, |value| {
-                let hash = spread((lowest as u64).wrapping_add(value.minus(first).widen().wrapping_mul(step)));
-                let bits = bloom_bits(hash);
-                (words[(hash >> shift) as usize] & bits == bits) & (value.minus(first) <= span)
-            }),
-            None => {
-                let start = lowest.abs_diff(self.min);
-                assert!(start + range.span * step <= self.max.abs_diff(self.min));
-                retain(values, selection, |value| {
-                    let offset = start + value.minus(first).min(span).widen() * step;
-                    // SAFETY: the offset is at most the one that was just checked.
-                    let word = unsafe { *words.get_unchecked((offset / 32) as usize) };
-                    (word as u32 >> (offset % 32) & 1 != 0) & (value.minus(first) <= span)
-                })
-            }
-        }
+    /// How to look values up, if this is a bitmap. The values are codes of `scale`, or else signed, and
+    /// `range` lies within the set's.
+    pub fn lookup(&self, range: Simple, scale: Option<Scale>) -> Option<Lookup<'_>> {
+        let (lowest, step) = line(range, scale);
+        self.bloom_shift.is_none().then(|| Lookup { words: &self.words, range, start: lowest.abs_diff(self.min), step })
     }
+
+    /// Moves the selected rows whose values are in `range` and may be keys to the front, and counts them.
+    pub fn narrow<L: Lane>(&self, values: &[L], range: Simple, scale: Option<Scale>, selection: &mut [u16]) -> usize {
+        if let Some(lookup) = self.lookup(range, scale) {
+            return retain(values, selection, |value| lookup.contains(value));
+        }
+        let (first, span, words) = (L::narrow(range.first), L::narrow(range.span), &*self.words);
+        let ((lowest, step), shift) = (line(range, scale), self.bloom_shift.unwrap_or_default());
+        retain(values, selection, |value| {
+            let hash = spread((lowest as u64).wrapping_add(value.minus(first).widen().wrapping_mul(step)));
+            let bits = bloom_bits(hash);
+            (words[(hash >> shift) as usize] & bits == bits) & (value.minus(first) <= span)
+        })
+    }
+}
+
+/// The key that a range's first stored value stands for, and the step to the next.
+fn line(range: Simple, scale: Option<Scale>) -> (i64, u64) {
+    scale.map_or((range.first as i64, 1), |scale| (scale.value_of(range.first), scale.step))
 }
 
 /// Says that a row will be dropped unless a column's value is one of a table's keys.

@@ -22,6 +22,8 @@ use crate::rows::Relation;
 use crate::store::place;
 use crate::stream::{Origin, Stream};
 
+const MANY_CANDIDATES: u64 = 64;
+
 #[inline]
 pub fn has_matched(row: &[u64]) -> bool {
     row[1] == RowMark::Matched as u64
@@ -98,6 +100,7 @@ impl Run<'_> {
             rows: table.address,
             row_size: rows.words * size_of::<u64>(),
             blank_row: table.blank_row.address(),
+            cancelled: (table.most_candidates > MANY_CANDIDATES).then(|| self.engine.control.flag_address()),
         };
         let mut streams = self.extend(left, &filters, |stream, _| {
             stream.steps.push(Step::Probe(probe.clone()));

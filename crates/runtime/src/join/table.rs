@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
 use skep_codegen::Index;
 use skep_codegen::abi::{RowMark, spread, tags};
 use skep_types::{Error, Result};
 
 use super::keys::{KeySet, Keys};
-use crate::memory::{Block, Budget};
-use crate::rows::{Relation, Rows, copy_row};
+use crate::lookahead::HASH_ROW_WORDS;
+use crate::memory::{Block, Budget, prefetch};
+use crate::rows::{GROUP_ROWS, Relation, Rows, copy_row};
 
 /// What a row's first word is.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +34,7 @@ pub struct JoinTable {
     /// The keys, where the index is their bitmap.
     pub(super) ranked: Option<Arc<KeySet>>,
     /// The starts of repeated keys, or the directory.
-    _positions: Block,
+    positions: Block,
 }
 
 /// Whether a row's key can match, so that it belongs in the index.
@@ -68,7 +69,7 @@ impl JoinTable {
         let (index, most_candidates, arranged) = match &ranked {
             Some(set) if only_tests_keys => (set.index(None), 1, None),
             Some(set) if set.len() == indexed => {
-                (set.index(None), 1, Some(arrange(rows, has_marks, indexed, |key| set.rank(key as i64))))
+                (set.index(None), 1, Some(arrange(rows, has_marks, indexed, |key| set.rank(key), |_| {}, |rank| rank)))
             }
             Some(set) => {
                 positions = Block::zeroed(set.len() / 2 + 1);
@@ -76,7 +77,8 @@ impl JoinTable {
                 // SAFETY: each word is two atomics of half its size, and the borrow is exclusive.
                 let starts: &[AtomicU32] =
                     unsafe { std::slice::from_raw_parts(positions.start().cast(), set.len() + 1) };
-                keys.visit(|key| _ = starts[set.rank(key) + 1].fetch_add(1, Relaxed));
+                let entry = |key| &starts[set.rank(key) + 1];
+                keys.update(entry, |count, _| _ = count.fetch_add(1, Relaxed));
                 let (mut total, mut most) = (0, 0);
                 for start in starts {
                     let own = start.load(Relaxed);
@@ -84,27 +86,20 @@ impl JoinTable {
                     (total, most) = (total + own, most.max(own));
                 }
                 // Placing a key's rows moves its entry from their start to their end.
-                let place = |key| starts[set.rank(key as i64) + 1].fetch_add(1, Relaxed) as usize;
-                (index, most.into(), Some(arrange(rows, has_marks, indexed, place)))
+                let place = |start: &AtomicU32| start.fetch_add(1, Relaxed) as usize;
+                (index, most.into(), Some(arrange(rows, has_marks, indexed, entry, |start| prefetch(*start), place)))
             }
-            None if keying == Keying::None => {
-                let mut block = Block::unwritten(count * rows.words);
-                // SAFETY: the block has room for every row.
-                rows.iter()
-                    .enumerate()
-                    .for_each(|(at, row)| unsafe { copy_row(row, block.start().add(at * rows.words)) });
-                (Index::All(count), count as u64, Some(block))
-            }
+            None if keying == Keying::None => (Index::All(count), count as u64, Some(rows.to_block())),
             None => {
                 let bits = (count + count / 8).next_power_of_two().ilog2().max(1);
                 let shift = u64::BITS - bits;
                 positions = Block::zeroed((1 << bits) + 1);
                 let index = Index::Hashed { shift, directory: positions.address() };
                 let directory = &positions.atomics()[1..];
-                keys.visit(|key| {
-                    let hash = spread(key as u64);
-                    let add = |entry| Some((entry + (1 << 16)) | tags(hash));
-                    _ = directory[(hash >> shift) as usize].fetch_update(Relaxed, Relaxed, add);
+                let entry = |key| &directory[(spread(key as u64) >> shift) as usize];
+                keys.update(entry, |entry, key| {
+                    _ = entry
+                        .fetch_update(Relaxed, Relaxed, |entry| Some((entry + (1 << 16)) | tags(spread(key as u64))));
                 });
                 let (mut total, mut most) = (0, 0);
                 for entry in directory {
@@ -112,9 +107,8 @@ impl JoinTable {
                     entry.store(total << 16 | own & 0xffff, Relaxed);
                     (total, most) = (total + (own >> 16), most.max(own >> 16));
                 }
-                let place =
-                    |key| (directory[(spread(key) >> shift) as usize].fetch_add(1 << 16, Relaxed) >> 16) as usize;
-                (index, most, Some(arrange(rows, has_marks, indexed, place)))
+                let place = |entry: &AtomicU64| (entry.fetch_add(1 << 16, Relaxed) >> 16) as usize;
+                (index, most, Some(arrange(rows, has_marks, indexed, entry, |entry| prefetch(*entry), place)))
             }
         };
         let (words, address) = (rows.words, arranged.as_ref().map_or(0, Block::address));
@@ -122,29 +116,47 @@ impl JoinTable {
             relation.rows = Rows::of_block(block, words, count);
         }
         let blank_row = Block::zeroed(words);
-        Ok(Self {
-            relation,
-            index,
-            address,
-            blank_row,
-            most_candidates,
-            keying,
-            has_marks,
-            ranked,
-            _positions: positions,
-        })
+        Ok(Self { relation, index, address, blank_row, most_candidates, keying, has_marks, ranked, positions })
+    }
+
+    pub fn bytes(&self) -> usize {
+        (self.positions.len() + self.relation.rows.len() * self.relation.rows.words) * size_of::<u64>()
+    }
+
+    /// Fetches what probes of a hash table with these first words will read.
+    pub fn prefetch(&self, keys: &[[u64; HASH_ROW_WORDS]]) {
+        let Index::Hashed { shift, .. } = self.index else { return };
+        let (entry, size) =
+            (|key| &self.positions[(spread(key) >> shift) as usize], self.relation.rows.words * size_of::<u64>());
+        keys.iter().for_each(|&[key, _]| prefetch(entry(key)));
+        keys.iter().for_each(|&[key, _]| prefetch((self.address + (entry(key) >> 16) as usize * size) as *const u8));
     }
 }
 
-/// Copies each indexed row to the place for its first word, and the others after them. `place` gives each
-/// number below `indexed` once.
-fn arrange(rows: &Rows, has_marks: bool, indexed: usize, place: impl Fn(u64) -> usize + Sync) -> Block {
-    let mut block = Block::unwritten(rows.len() * rows.words);
-    let (start, tail) = (block.start() as usize, AtomicUsize::new(indexed));
-    rows.visit(|row| {
-        let at = if is_indexed(row, has_marks) { place(row[0]) } else { tail.fetch_add(1, Relaxed) };
-        // SAFETY: each row gets its own place, within the block.
-        unsafe { copy_row(row, (start as *mut u64).add(at * rows.words)) };
-    });
-    block
+/// Copies each indexed row to its place, and the others after them. A row's first word leads to an `entry`,
+/// which is fetched ahead and then gives the `place`: each number below `indexed` once.
+fn arrange<E>(
+    rows: &Rows,
+    has_marks: bool,
+    indexed: usize,
+    entry: impl Fn(i64) -> E + Sync,
+    fetch: impl Fn(&E) + Sync,
+    place: impl Fn(E) -> usize + Sync,
+) -> Block {
+    let (tail, words) = (AtomicUsize::new(indexed), rows.words);
+    let fill = |start: *mut u64| {
+        let start = start as usize;
+        rows.visit_groups(|group| {
+            group.clone().filter(|row| is_indexed(row, has_marks)).for_each(|row| fetch(&entry(row[0] as i64)));
+            // Copies come last, since an atomic change waits for the stores before it.
+            let mut places = [0; GROUP_ROWS];
+            for (at, row) in places.iter_mut().zip(group.clone()) {
+                *at = if is_indexed(row, has_marks) { place(entry(row[0] as i64)) } else { tail.fetch_add(1, Relaxed) };
+            }
+            // SAFETY: each row has its own place, within the block.
+            group.zip(places).for_each(|(row, at)| unsafe { copy_row(row, (start as *mut u64).add(at * words)) });
+        });
+    };
+    // SAFETY: every row is copied to its own place, which fills the block.
+    unsafe { Block::filled_by(rows.len() * words, fill) }
 }

@@ -18,6 +18,7 @@ use crate::memory::prefetch;
 
 /// With fewer than one row in this many left, testing only those beats testing all.
 const SPARSE: usize = 16;
+const SPARSE_FOR_SETS: usize = 4;
 /// A join's filter is dropped while it passes more than this share, and tried again now and then.
 const USELESS_SHARE: f64 = 0.9;
 const BATCHES_PER_TRIAL: usize = 32;
@@ -242,26 +243,34 @@ impl<'a> Cursor<'a> {
             let values = unsafe { std::slice::from_raw_parts(values.cast::<L>(), rows) };
             let Detail::Set(keys) = &test.detail else { return self.narrow(values, simple) };
             let scale = if let Format::Packed(scale) = form.slot.format { Some(scale) } else { None };
-            if self.passed != Passed::Selection {
-                self.narrow(values, simple);
-                self.list_positions(rows);
+            if let Some(lookup) = keys.lookup(simple, scale)
+                && self.keep_mask(rows, SPARSE_FOR_SETS)
+                && let Some(count) = lookup.narrow_mask(values, &mut self.mask[..rows])
+            {
+                self.count = count;
+                return;
             }
+            self.list_positions(rows);
             self.count = keys.narrow(values, simple, scale, &mut self.selection[..self.count]);
         });
     }
 
     fn narrow<L: vector::Lane>(&mut self, values: &[L], test: Simple) {
-        if self.count * SPARSE < values.len() {
-            self.list_positions(values.len());
-        }
-        if self.passed == Passed::Selection {
-            self.count = vector::narrow_selection(values, test, &mut self.selection[..self.count]);
-            return;
-        }
-        if std::mem::replace(&mut self.passed, Passed::Mask) == Passed::All {
+        self.count = match self.keep_mask(values.len(), SPARSE) {
+            true => vector::narrow_mask(values, test, &mut self.mask[..values.len()]),
+            false => vector::narrow_selection(values, test, &mut self.selection[..self.count]),
+        };
+    }
+
+    /// Makes the mask ready and says so, unless fewer than one row in `sparse` is left.
+    fn keep_mask(&mut self, rows: usize, sparse: usize) -> bool {
+        if self.count * sparse < rows {
+            self.list_positions(rows);
+        } else if self.passed == Passed::All {
             self.mask.fill(1);
+            self.passed = Passed::Mask;
         }
-        self.count = vector::narrow_mask(values, test, &mut self.mask[..values.len()]);
+        self.passed == Passed::Mask
     }
 
     fn list_positions(&mut self, rows: usize) {

@@ -3,9 +3,10 @@
 //! - `form`: the one form in which kernels see a column, whatever each file holds.
 //! - `load`: a batch of a column in that form.
 //! - `filter`: which predicates become vector tests.
-//! - `vector`: the tests themselves.
+//! - `vector`, `bitmap`: the tests themselves.
 //! - `cursor`: one worker's walk through its morsels.
 
+pub mod bitmap;
 mod cursor;
 mod filter;
 mod form;

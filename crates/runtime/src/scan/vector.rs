@@ -72,7 +72,7 @@ impl Simple {
     }
 }
 
-/// Clears the mask of the rows that fail, and counts those that are left.
+/// Clears the mask of a batch's rows that fail, and counts those that are left.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 pub fn narrow_mask<L: Lane>(values: &[L], test: Simple, mask: &mut [u8]) -> usize {
     let rows = mask.iter_mut().zip(values);
@@ -82,7 +82,17 @@ pub fn narrow_mask<L: Lane>(values: &[L], test: Simple, mask: &mut [u8]) -> usiz
             rows.for_each(|(passed, &value)| *passed &= u8::from(in_range(value) & among(value)))
         }
     }
-    mask.iter().fold(0u16, |count, &passed| count.wrapping_add(passed.into())).into()
+    // Sums in bytes, which the 32 or so rows that share one cannot overflow.
+    let (blocks, rest) = mask.as_chunks::<64>();
+    let mut sums = [0u8; 64];
+    for block in blocks {
+        for at in 0..64 {
+            sums[at] += block[at];
+        }
+    }
+    usize::from(
+        sums.iter().map(|&sum| u16::from(sum)).sum::<u16>() + rest.iter().map(|&passed| u16::from(passed)).sum::<u16>(),
+    )
 }
 
 /// Moves the positions of the rows that pass to the front, and counts them.

@@ -116,7 +116,7 @@ impl Run<'_> {
         let (words, sink) = (layout.words, Sink::Append { layout: &layout, values: &values, purpose: Purpose::Store });
         let rows = self.store(&streams, &sink, words, "Sort for a window", usize::MAX)?;
         drop(streams);
-        let (mut block, count) = sorting.sort(&rows, usize::MAX, self.budget)?;
+        let (mut block, count) = (sorting.sort(&rows, self.budget)?, rows.len());
         drop(rows);
 
         let (grouping, order) = sorting.keys.split_at(partition.len());

@@ -1,0 +1,92 @@
+//! Fetches the parts of large hash tables that a batch is about to need.
+//!
+//! Kernels cannot prefetch. So a small kernel first gives the batch's hashes, and Rust asks for their
+//! entries and then for their rows, with many cache misses in flight at once.
+
+use skep_codegen::abi::Frame;
+use skep_codegen::{Grouping, Index, Kernel, Layout, Pipeline, Purpose, Sink, Step};
+use skep_plan::Expr;
+use skep_types::Result;
+
+use crate::drive::Collector;
+use crate::engine::Run;
+use crate::join::JoinTable;
+use crate::rows::RowWriter;
+use crate::stream::Ready;
+
+/// Tables up to this size stay in the processor's own cache.
+pub const CACHED_BYTES: usize = 1 << 20;
+/// Fewer rows than this do not repay the extra kernel.
+const LEAST_ROWS: u64 = 200_000;
+/// A join row's header: its first word, and whether its key is NULL.
+pub const HASH_ROW_WORDS: usize = 2;
+
+pub struct Lookahead<'a> {
+    pub kernel: Kernel,
+    /// None for the sink's own table.
+    table: Option<&'a JoinTable>,
+}
+
+impl Lookahead<'_> {
+    /// # Safety
+    /// The frame's inputs are the stream's, and hold the selected rows.
+    pub unsafe fn run(
+        &self,
+        frame: &Frame<'_>,
+        selection: &mut [u16],
+        hashes: &mut RowWriter,
+        collector: &dyn Collector,
+    ) {
+        if self.table.is_none() && !collector.outgrows_cache() {
+            return;
+        }
+        // SAFETY: the kernel appends rows of the writer's size, and the caller vouches for the inputs.
+        unsafe { self.kernel.run(&Frame { sink: hashes.state(), ..*frame }, selection) };
+        for run in hashes.written().runs() {
+            match self.table {
+                Some(table) => table.prefetch(run.as_chunks().0),
+                None => collector.prefetch(run.as_chunks().0),
+            }
+        }
+        hashes.clear();
+    }
+}
+
+impl Run<'_> {
+    /// One for each large table whose keys can be had from the source alone.
+    pub fn lookaheads<'a>(&mut self, stream: &'a Ready, sink: &Sink<'_>) -> Result<Vec<Lookahead<'a>>> {
+        if stream.rows_selected < LEAST_ROWS {
+            return Ok(Vec::new());
+        }
+        // These steps run for every selected row, so running them twice fails no query that would succeed.
+        let is_repeatable = |step: &&Step| matches!(step, Step::Compute(columns) if columns.iter().all(|(_, expr)| expr.is_deterministic()));
+        let steps = &stream.steps[..stream.steps.iter().take_while(is_repeatable).count()];
+        let pipeline = Pipeline { steps, ..stream.pipeline() };
+        let layout = &Layout::new(HASH_ROW_WORDS, &[]);
+        let probes =
+            stream.steps.iter().filter_map(|step| if let Step::Probe(probe) = step { Some(probe) } else { None });
+        let mut lookaheads = Vec::new();
+        for (probe, table) in probes.zip(&stream.tables) {
+            let keys: Option<Vec<Expr>> = probe
+                .key
+                .expressions()
+                .into_iter()
+                .map(|key| crate::join::pass_through(key).map(|_| key.clone()))
+                .collect();
+            let is_large = matches!(probe.index, Index::Hashed { .. }) && table.bytes() > CACHED_BYTES;
+            // Asking for shapes fails if a key comes from a later step.
+            if is_large && keys.is_some_and(|keys| self.compiler.shapes(&pipeline, &keys).is_ok()) {
+                let sink = Sink::Append { layout, values: &[], purpose: Purpose::Join(&probe.key) };
+                lookaheads.push(Lookahead { kernel: self.compiler.kernel(&pipeline, &sink)?, table: Some(table) });
+            }
+        }
+        if let &Sink::Group { layout: groups, keys, grouping: Grouping::Hashed, .. } = sink
+            && steps.len() == stream.steps.len()
+            && keys.iter().all(Expr::is_deterministic)
+        {
+            let sink = Sink::Append { layout, values: &[], purpose: Purpose::GroupHash(groups, keys) };
+            lookaheads.push(Lookahead { kernel: self.compiler.kernel(&pipeline, &sink)?, table: None });
+        }
+        Ok(lookaheads)
+    }
+}

@@ -1,0 +1,148 @@
+//! A stable sample sort: rows are dealt into buckets that each fit the cache, and each is sorted alone.
+
+use rayon::prelude::*;
+use skep_types::Result;
+
+use super::key::{Order, compare};
+use crate::drive::PARALLEL_ROWS;
+use crate::memory::{Block, Budget};
+use crate::rows::{Rows, copy_row};
+
+const ROWS_PER_BUCKET: usize = 1 << 12;
+const MOST_BUCKETS: usize = 1 << 10;
+const SAMPLES_PER_BUCKET: usize = 8;
+/// Runs up to this long are sorted by comparing their prefixes.
+const SHORT_RUN: usize = 12;
+
+impl Order {
+    /// The rows in order. Rows that tie keep theirs.
+    pub fn sort(&self, rows: &Rows, budget: Budget) -> Result<Block> {
+        let (count, words) = (rows.len(), rows.words);
+        budget.check(count * (words + 1) * size_of::<u64>())?;
+        if (count as u64) < PARALLEL_ROWS {
+            let mut block = rows.to_block();
+            Sorter::new(self, words).sort(&mut block);
+            return Ok(block);
+        }
+        let (mut block, sizes) = self.deal(rows);
+        let mut rest = &mut block[..];
+        let buckets: Vec<_> = sizes.into_iter().filter_map(|size| rest.split_off_mut(..size * words)).collect();
+        buckets.into_par_iter().for_each_init(|| Sorter::new(self, words), |sorter, bucket| sorter.sort(bucket));
+        Ok(block)
+    }
+
+    /// The rows grouped by bucket, and the size of each bucket.
+    fn deal(&self, rows: &Rows) -> (Block, Vec<usize>) {
+        let (count, words) = (rows.len(), rows.words);
+        let buckets = (count / ROWS_PER_BUCKET).next_power_of_two().min(MOST_BUCKETS);
+        let sample = rows.pieces(count / (buckets * SAMPLES_PER_BUCKET) + 1);
+        let mut sample: Vec<u128> = sample.into_iter().map(|piece| self.prefix(&piece[..words])).collect();
+        sample.sort_unstable();
+        let splitters: Vec<u128> = (0..buckets).map(|bucket| sample[bucket * sample.len() / buckets]).collect();
+        let bucket_of = |prefix: u128| {
+            let steps = (0..buckets.ilog2()).rev().map(|level| 1 << level);
+            steps.fold(0, |bucket, step| bucket + usize::from(splitters[bucket + step] <= prefix) * step) as u16
+        };
+
+        let pieces = rows.pieces(count / (8 * rayon::current_num_threads()) + 1);
+        let tasks: Vec<_> = pieces.chunks(pieces.len().div_ceil(8 * rayon::current_num_threads())).collect();
+        let classify = |task: &&[&[u64]]| {
+            let (mut chosen, mut sizes) =
+                (Vec::with_capacity(task.iter().map(|piece| piece.len() / words).sum()), vec![0; buckets]);
+            task.iter().for_each(|piece| chosen.extend(rows.each(piece).map(|row| bucket_of(self.prefix(row)))));
+            chosen.iter().for_each(|&bucket: &u16| sizes[usize::from(bucket)] += 1);
+            (chosen, sizes)
+        };
+        let mut classified: Vec<(Vec<u16>, Vec<usize>)> = tasks.par_iter().map(classify).collect();
+        // Each task's size of a bucket becomes the place where it starts to fill that bucket.
+        let mut place = 0;
+        let sizes = (0..buckets).map(|bucket| {
+            let start = place;
+            classified.iter_mut().for_each(|(_, sizes)| place += std::mem::replace(&mut sizes[bucket], place));
+            place - start
+        });
+        let sizes = sizes.collect();
+
+        let scatter = |start: *mut u64| {
+            let start = start as usize;
+            tasks.par_iter().zip(classified).for_each(|(task, (chosen, mut places))| {
+                let mut chosen = chosen.into_iter().map(usize::from);
+                for piece in *task {
+                    for (row, bucket) in rows.each(piece).zip(&mut chosen) {
+                        // SAFETY: the counts give each row a place of its own within the block.
+                        unsafe { copy_row(row, (start as *mut u64).add(places[bucket] * words)) };
+                        places[bucket] += 1;
+                    }
+                }
+            });
+        };
+        // SAFETY: every row is copied to its own place, which fills the block.
+        (unsafe { Block::filled_by(count * words, scatter) }, sizes)
+    }
+}
+
+/// Sorts runs of rows in place, keeping its buffers from one to the next.
+struct Sorter<'a> {
+    order: &'a Order,
+    words: usize,
+    rows: Vec<u64>,
+    prefixes: Vec<u128>,
+    /// A row's number in the low bits, and above them as much of its prefix as fits.
+    entries: Vec<u64>,
+}
+
+impl<'a> Sorter<'a> {
+    fn new(order: &'a Order, words: usize) -> Self {
+        Self { order, words, rows: Vec::new(), prefixes: Vec::new(), entries: Vec::new() }
+    }
+
+    fn sort(&mut self, rows: &mut [u64]) {
+        self.prefixes.clear();
+        self.prefixes.extend(rows.chunks_exact(self.words).map(|row| self.order.prefix(row)));
+        self.rows.clear();
+        self.rows.extend_from_slice(rows);
+        let mut entries = std::mem::take(&mut self.entries);
+        entries.clear();
+        entries.extend(0..self.prefixes.len() as u64);
+        let number_bits = self.prefixes.len().next_power_of_two().ilog2();
+        self.sort_entries(&mut entries, number_bits);
+        for (place, entry) in rows.chunks_exact_mut(self.words).zip(&entries) {
+            // SAFETY: the place is one row long.
+            unsafe { copy_row(self.row(entry & !(u64::MAX << number_bits)), place.as_mut_ptr()) };
+        }
+        self.entries = entries;
+    }
+
+    #[inline]
+    fn row(&self, number: u64) -> &[u64] {
+        &self.rows[number as usize * self.words..][..self.words]
+    }
+
+    /// Sorts by the leading bits in which the prefixes differ, and then each run that those leave tied.
+    fn sort_entries(&self, entries: &mut [u64], number_bits: u32) {
+        let (mask, undecided) = (!(u64::MAX << number_bits), self.order.undecided());
+        let prefix = |entry: &u64| self.prefixes[(entry & mask) as usize];
+        let by_keys = |one: &u64, other: &u64| compare(undecided, self.row(one & mask), self.row(other & mask));
+        if entries.len() <= SHORT_RUN {
+            return entries.sort_by(|one, other| prefix(one).cmp(&prefix(other)).then_with(|| by_keys(one, other)));
+        }
+        let (min, max) =
+            entries.iter().map(prefix).fold((u128::MAX, 0), |(min, max), own| (min.min(own), max.max(own)));
+        if min == max {
+            return match undecided {
+                [] => {}
+                _ if entries.len() as u64 > PARALLEL_ROWS => entries.par_sort_by(by_keys),
+                _ => entries.sort_by(by_keys),
+            };
+        }
+        let dropped = ((max - min).ilog2() + 1).saturating_sub(u64::BITS - number_bits);
+        entries
+            .iter_mut()
+            .for_each(|entry| *entry = (((prefix(entry) - min) >> dropped) as u64) << number_bits | *entry & mask);
+        entries.sort_unstable();
+        if dropped > 0 || !undecided.is_empty() {
+            let runs = entries.chunk_by_mut(|one, other| one ^ other <= mask);
+            runs.filter(|run| run.len() > 1).for_each(|run| self.sort_entries(run, number_bits));
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Sorting, and keeping only the first rows of an order.
+//!
+//! - `key`: what orders rows.
+//! - `buckets`: the sort itself.
+
+mod buckets;
+mod key;
+
+use std::ops::ControlFlow;
+
+use skep_codegen::{Format, Layout, Purpose, Sink};
+use skep_plan::{Expr, Plan, SortKey};
+use skep_types::{Datum, Result};
+
+pub use self::key::{Key, Order, compare};
+use crate::drive::Collector;
+use crate::engine::Run;
+use crate::memory::Budget;
+use crate::rows::{Relation, RowWriter, Rows};
+use crate::store::place;
+use crate::stream::Ready;
+
+/// A limit above this is no better than sorting everything.
+const LARGEST_TOP: u64 = 1 << 18;
+
+/// One worker's candidates for the first rows of a sort.
+struct Top<'a> {
+    order: &'a Order,
+    limit: usize,
+    budget: Budget,
+    batch: RowWriter,
+    kept: RowWriter,
+    /// A row that `limit` kept rows precede or tie with.
+    cutoff: Option<Vec<u64>>,
+}
+
+impl Collector for Top<'_> {
+    fn state(&mut self) -> *mut () {
+        self.batch.state()
+    }
+
+    fn after_batch(&mut self, _: usize) -> Result<ControlFlow<()>> {
+        let batch = self.batch.written();
+        for run in batch.runs() {
+            for row in batch.each(run) {
+                if self.cutoff.as_ref().is_none_or(|cutoff| compare(&self.order.keys, row, cutoff).is_lt()) {
+                    self.kept.push(row);
+                }
+            }
+        }
+        self.batch.clear();
+        if self.kept.len() >= 2 * self.limit {
+            let words = self.kept.written().words;
+            let best = &self.order.sort(self.kept.written(), self.budget)?[..self.limit * words];
+            self.kept.clear();
+            best.chunks_exact(words).for_each(|row| _ = self.kept.push(row));
+            self.tighten(best[best.len() - words..].to_vec());
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+}
+
+impl Top<'_> {
+    /// Has the kernel itself drop rows whose first key is past the cutoff's.
+    fn tighten(&mut self, cutoff: Vec<u64>) {
+        let key = &self.order.keys[0];
+        let bound = match (key.slot.format, key.read(&cutoff).non_null()) {
+            (Format::Bits { scale, shift }, _) => scale.decode(key.slot.code(&cutoff, scale, shift)),
+            (_, Some(datum)) if datum.is_float() => Some(Datum::float_key(datum.as_float())),
+            (_, datum) => datum.filter(|_| key.slot.shape.kind.is_word()).map(Datum::as_int),
+        };
+        if let Some(bound) = bound {
+            *if key.descending { &mut self.batch.appender.low } else { &mut self.batch.appender.high } = bound;
+        }
+        self.cutoff = Some(cutoff);
+    }
+}
+
+impl Run<'_> {
+    /// Adds the keys to a row's values, and gives the row's layout and its order.
+    pub fn sortable(&mut self, streams: &[Ready], values: &mut Vec<Expr>, keys: &[SortKey]) -> Result<(Layout, Order)> {
+        let places: Vec<_> = keys.iter().map(|key| place(values, &key.expr)).collect();
+        let layout = self.layout(streams, 0, values)?;
+        let key = |(key, at): (&SortKey, usize)| Key::new(layout.slots[at].clone(), key.descending, key.nulls_first);
+        let order = Order::new(keys.iter().zip(places).map(key).collect());
+        Ok((layout, order))
+    }
+
+    pub fn sort(&mut self, input: &Plan, keys: &[SortKey], limit: Option<u64>) -> Result<Relation> {
+        if keys.is_empty() || limit == Some(0) {
+            return self.limit(input, 0, limit);
+        }
+        let streams = self.streams(input, &[])?;
+        let streams = self.ready(streams)?;
+        let columns = self.needed(input, &keys.iter().map(|key| &key.expr).collect::<Vec<_>>());
+        let mut values = self.references(&columns);
+        let (layout, order) = &self.sortable(&streams, &mut values, keys)?;
+        let (first, words, budget) = (place(&mut values, &keys[0].expr), layout.words, self.budget);
+        let sink = |purpose| Sink::Append { layout, values: &values, purpose };
+        let rows = match limit.filter(|&limit| limit <= LARGEST_TOP).map(|limit| limit as usize) {
+            None => self.store(&streams, &sink(Purpose::Store), words, "Sort", usize::MAX)?,
+            Some(limit) => {
+                let top = || Top {
+                    order,
+                    limit,
+                    budget,
+                    batch: RowWriter::new(words),
+                    kept: RowWriter::new(words),
+                    cutoff: None,
+                };
+                let tops = self.drive(&streams, &sink(Purpose::Top(first)), "Keep the first rows of a sort", top)?;
+                Rows::concat(words, tops.into_iter().map(|top| top.kept.finish()))
+            }
+        };
+        drop(streams);
+        let (block, count) = (order.sort(&rows, budget)?, limit.unwrap_or(u64::MAX).min(rows.len() as u64) as usize);
+        Ok(Relation::new(Rows::of_block(block, words, count), columns, &layout.slots))
+    }
+}
