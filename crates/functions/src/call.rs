@@ -1,7 +1,7 @@
 //! One call of a function, as its binder sees it.
 
 use skep_types::coercion::common_type;
-use skep_types::{Arena, DataType, Datum, Error, Field, Result, Value};
+use skep_types::{Arena, DataType, Datum, DecimalType, Error, Field, Result, Value};
 
 use crate::{Accumulator, AccumulatorFactory, AggregateIntrinsic, Environment, Intrinsic, Routine};
 
@@ -136,6 +136,11 @@ impl Call<'_> {
     pub fn constant_text(&self, at: usize) -> Result<String> {
         let value = self.required_constant(at)?;
         value.as_text().map(str::to_owned).ok_or_else(|| self.wrong_type(at, "a constant string"))
+    }
+
+    /// The decimal type that resolving settled on, or else the one just derived.
+    pub fn decimal_result(&self, derived: DecimalType) -> DecimalType {
+        if let Some(&DataType::Decimal(settled)) = self.settled { settled } else { derived }
     }
 
     /// A body that sees no NULL argument: the result is then NULL.

@@ -3,6 +3,7 @@
 use bumpalo::collections::Vec as ArenaVec;
 
 use crate::calendar::{NANOS_PER_SECOND, checked_timestamp, join_day, split_day, split_second};
+use crate::coercion::is_temporal;
 use crate::{Arena, DataType, Datum, DecimalType, Zone, decimal, text};
 
 /// What CAST gives. It is NULL for a value that the type cannot hold, and for a pair that
@@ -24,6 +25,7 @@ pub fn cast<'a>(datum: Datum<'a>, from: &DataType, to: &DataType, zone: &Zone, a
         DataType::Date if to.is_numeric() || *to == DataType::Boolean => None,
         DataType::Date => from_wall_clock(join_day(datum.as_int() as i32, 0), to, zone),
         DataType::Timestamp => from_wall_clock(datum.as_wide(), to, zone),
+        DataType::TimestampLocal if !is_temporal(to) => from_nanos(datum.as_wide(), to),
         DataType::TimestampLocal => from_wall_clock(zone.to_local(datum.as_wide()), to, zone),
         _ => from_nested(datum.as_list(), from, to, zone, arena),
     };
@@ -82,7 +84,7 @@ fn from_float(value: f64, from: &DataType, to: &DataType) -> Option<Datum<'stati
         DataType::Float => Datum::float((value as f32).into()),
         DataType::Double => Datum::float(value),
         DataType::Decimal(decimal) if *from == DataType::Float => {
-            Datum::wide(text::parse_decimal(ryu::Buffer::new().format(value as f32).as_bytes(), *decimal)?)
+            Datum::wide(text::parse_decimal(text::FloatDigits::new().of_float(value as f32).as_bytes(), *decimal)?)
         }
         DataType::Decimal(decimal) => Datum::wide(decimal::from_double(value, *decimal)?),
         DataType::Timestamp => {
@@ -115,20 +117,21 @@ fn exact_integer(value: i128, to: &DataType) -> Option<Datum<'static>> {
 
 #[inline]
 fn from_wall_clock(local: i128, to: &DataType, zone: &Zone) -> Option<Datum<'static>> {
-    let seconds = |nanos| {
-        let (seconds, nanos) = split_second(nanos);
-        seconds as f64 + f64::from(nanos) / NANOS_PER_SECOND as f64
-    };
     match to {
         DataType::Date => Some(Datum::int(split_day(local).0.into())),
         DataType::Timestamp => Some(Datum::wide(local)),
         DataType::TimestampLocal => Some(Datum::wide(zone.to_instant(local))),
-        DataType::Boolean => Some(Datum::boolean(zone.to_instant(local) != 0)),
-        DataType::Float | DataType::Double => from_float(seconds(zone.to_instant(local)), &DataType::Double, to),
-        // Hive leaves the zone out of this conversion alone.
-        DataType::Decimal(_) => from_float(seconds(local), &DataType::Double, to),
-        _ => exact_integer(split_second(zone.to_instant(local)).0.into(), to),
+        _ => from_nanos(local, to),
     }
+}
+
+/// A time as a number of seconds since 1970.
+fn from_nanos(nanos: i128, to: &DataType) -> Option<Datum<'static>> {
+    let (seconds, fraction) = split_second(nanos);
+    if to.is_integer() {
+        return exact_integer(seconds.into(), to);
+    }
+    from_float(seconds as f64 + f64::from(fraction) / NANOS_PER_SECOND as f64, &DataType::Double, to)
 }
 
 #[inline(never)]

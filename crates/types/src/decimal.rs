@@ -102,7 +102,7 @@ pub fn to_double(value: i128, scale: u8) -> f64 {
 
 /// The decimal that the double prints as.
 pub fn from_double(value: f64, to: DecimalType) -> Option<i128> {
-    crate::text::parse_decimal(ryu::Buffer::new().format(value).as_bytes(), to)
+    crate::text::parse_decimal(crate::text::FloatDigits::new().of_double(value).as_bytes(), to)
 }
 
 fn wide_power(exponent: u32) -> Option<i256> {

@@ -27,6 +27,7 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("hive.ctas.external.tables", "true"),
     ("hive.datetime.formatter", "DATETIME"),
     ("hive.datetime.formatter.resolver.style", "SMART"),
+    ("hive.ddl.output.format", "text"),
     ("hive.decode.partition.name", "false"),
     ("hive.default.fileformat", "TextFile"),
     ("hive.default.fileformat.managed", "none"),
@@ -114,7 +115,7 @@ impl Settings {
     }
 
     pub fn default_of(name: &str) -> Option<&'static str> {
-        DEFAULTS.iter().find(|(known, _)| *known == name).map(|(_, value)| *value)
+        DEFAULTS.binary_search_by_key(&name, |(known, _)| known).ok().map(|position| DEFAULTS[position].1)
     }
 
     pub fn is_on(&self, name: &str) -> bool {
@@ -135,5 +136,13 @@ impl Settings {
     pub fn all(&self) -> BTreeMap<&str, &str> {
         let changed = self.changed.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         DEFAULTS.iter().copied().chain(changed).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_defaults_are_in_order() {
+        assert!(super::DEFAULTS.is_sorted_by(|a, b| a.0 < b.0));
     }
 }

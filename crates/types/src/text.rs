@@ -1,5 +1,6 @@
 //! Values as text: how Hive prints them, and how it reads them from delimited files.
 
+pub mod java_regex;
 mod parse_number;
 mod parse_time;
 mod print;
@@ -13,8 +14,8 @@ pub use self::parse_time::{
     parse_timestamp_local, parse_timestamp_loosely,
 };
 pub use self::print::{
-    Sink, to_string, write, write_date, write_decimal, write_double, write_float, write_integer, write_json,
-    write_json_string, write_padded, write_timestamp,
+    FloatDigits, Sink, to_string, write, write_date, write_decimal, write_double, write_float, write_integer,
+    write_json, write_json_string, write_padded, write_timestamp,
 };
 use crate::{Arena, DataType, Datum, Zone};
 

@@ -16,7 +16,7 @@ struct Fractions {
 
 impl Fractions {
     fn bind(call: &mut Call, at: usize) -> Result<Self> {
-        let is_array = matches!(&call.types[at], DataType::Array(element) if element.is_numeric());
+        let is_array = matches!(&call.types[at], DataType::Array(element) if !element.is_nested());
         if is_array {
             call.types[at] = DataType::array(DataType::Double);
         } else {
@@ -71,7 +71,7 @@ impl Accumulator for Exact {
         nullable(fractions.answer(arena, |fraction| {
             let position = match interpolates {
                 true => fraction * last as f64,
-                false => ((fraction * (last + 1) as f64).ceil() - 1.0).max(0.0),
+                false => (fraction * last as f64).ceil(),
             };
             let (_, &mut low, above) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
             match above.iter().copied().min_by(f64::total_cmp) {
@@ -117,10 +117,10 @@ fn percentile_cont(call: &mut Call) -> Result<Bound> {
     bind_exact(call, true)
 }
 
-/// The first value that has this fraction of the values at or before it. It also takes `(number, fraction)`.
+/// As `percentile_cont`, but the later of the two nearest values. It also takes `(number, fraction)`.
 #[aggregate(
     usage = "percentile_disc(fraction) WITHIN GROUP (ORDER BY number)",
-    example = "percentile_disc(0.5) WITHIN GROUP (ORDER BY x) = 2 FROM (4, 1, 2, 3)"
+    example = "percentile_disc(0.5) WITHIN GROUP (ORDER BY x) = 3 FROM (4, 1, 2, 3)"
 )]
 fn percentile_disc(call: &mut Call) -> Result<Bound> {
     bind_exact(call, false)

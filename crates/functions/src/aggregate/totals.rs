@@ -1,9 +1,11 @@
-//! The aggregates that kernels do inline, or that the analyzer builds from those.
+//! Counts, sums and extremes, which kernels mostly do inline.
 
-use skep_types::DecimalType;
+use std::cmp::Ordering;
 
-use crate::AggregateIntrinsic;
+use skep_types::{DecimalType, Value};
+
 use crate::prelude::*;
+use crate::{Accumulator, AggregateIntrinsic};
 
 /// The number of rows, or of those in which no argument is NULL.
 #[aggregate(usage = "count(*), count([DISTINCT] value, ...)", example = "count(x) = 2 FROM (1, NULL, 3)")]
@@ -47,10 +49,46 @@ pub fn mean_type(DecimalType { precision, scale }: DecimalType) -> DecimalType {
     DecimalType { precision: precision + more, scale: scale + more }
 }
 
-/// The least value.
+/// The least value. Within a nested one, NULL counts as the greatest.
 #[aggregate(takes = "value", example = "min(x) = 1 FROM (2, NULL, 1)")]
 fn min(call: &mut Call) -> Result<Bound> {
-    extreme(call, AggregateIntrinsic::Min)
+    let inline = extreme(call, AggregateIntrinsic::Min)?;
+    if call.types[0].is_nested() {
+        call.accumulate(call.types[0].clone(), LeastNested(Value::Null))
+    } else {
+        Ok(inline)
+    }
+}
+
+#[derive(Clone)]
+struct LeastNested(Value);
+
+fn compare_nulls_last(datum: Datum, value: &Value) -> Ordering {
+    match value {
+        _ if datum.is_null() || value.is_null() => datum.is_null().cmp(&value.is_null()),
+        Value::List(values) => {
+            let mut parts = datum.as_list().iter().zip(&**values).map(|(&item, value)| compare_nulls_last(item, value));
+            parts.find(|order| order.is_ne()).unwrap_or(datum.as_list().len().cmp(&values.len()))
+        }
+        _ => datum.cmp(&value.datum(&Arena::new())),
+    }
+}
+
+impl Accumulator for LeastNested {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        if compare_nulls_last(arguments[0], &self.0).is_lt() {
+            self.0 = arguments[0].into();
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()> {
+        self.update(&[super::downcast::<Self>(other)?.0.datum(&Arena::new())])
+    }
+
+    fn finish<'a>(&mut self, arena: &'a Arena) -> Result<Datum<'a>> {
+        Ok(self.0.datum(&Arena::new()).copy_into(arena))
+    }
 }
 
 /// The greatest value.

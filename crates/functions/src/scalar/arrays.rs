@@ -8,15 +8,15 @@ use skep_types::coercion::{common_type, comparison_type};
 use super::collections::{FEW, collect};
 use crate::prelude::*;
 
-/// Converts an array, and a second argument whose elements or self have the type `other`, to match. Numbers do
-/// not match text. Gives the elements' type.
+/// Converts an array, and a second argument whose elements or self have the type `other`, to match. They may
+/// differ in size, but not in kind. Gives the elements' type.
 fn match_elements(call: &mut Call, other: &DataType) -> Result<DataType> {
     let element = call.element(0)?;
-    let is_alike = element.is_text() == other.is_text() || *other == DataType::Void;
+    let kind = |of: &DataType| (of.is_text(), of.is_integer(), of.is_floating());
+    let is_alike = kind(&element) == kind(other) || *other == DataType::Void;
     let common = common_type(&element, other).filter(|_| is_alike);
     let common = common.ok_or_else(|| call.wrong_type(1, &format!("like the array's elements, {element}")))?;
     call.types[0] = DataType::array(common.clone());
-    call.comparable(0)?;
     Ok(common)
 }
 
@@ -36,6 +36,7 @@ fn two_arrays(call: &mut Call) -> Result<DataType> {
 #[scalar(takes = "array, value", example = "array_contains(array(1, 2), 2)")]
 fn array_contains(call: &mut Call) -> Result<Bound> {
     array_and_value(call)?;
+    call.comparable(1)?;
     call.lenient(DataType::Boolean, |arguments, _| {
         Ok(Datum::boolean(!arguments[1].is_null() && arguments[0].as_list().contains(&arguments[1])))
     })
@@ -179,11 +180,36 @@ fn sort_array(call: &mut Call) -> Result<Bound> {
     call.arity(1, 1)?;
     match call.element(0)? {
         DataType::Union(_) => Err(call.wrong_type(0, "an array of values with an order")),
+        element if call.comparable(0).is_err() => call.strict(call.types[0].clone(), move |arguments, arena| {
+            let sorted = arena.alloc_slice_copy(arguments[0].as_list());
+            sorted.sort_by_cached_key(|&item| sort_key(item, &element, arena));
+            Ok(Datum::list(sorted))
+        }),
         element => call.strict(DataType::array(element), |arguments, arena| {
             let sorted = arena.alloc_slice_copy(arguments[0].as_list());
             sorted.sort_unstable();
             Ok(Datum::list(sorted))
         }),
+    }
+}
+
+/// What a value with maps in it sorts by. Maps go by their sizes, and then by their entries in the order of the keys.
+fn sort_key<'a>(datum: Datum<'a>, data_type: &DataType, arena: &'a Arena) -> Datum<'a> {
+    let items = datum.as_list();
+    let part = |at: usize| match data_type {
+        DataType::Array(element) => sort_key(items[at], element, arena),
+        DataType::Map(key, value) => sort_key(items[at], [key, value][at % 2], arena),
+        DataType::Struct(fields) => sort_key(items[at], &fields[at].data_type, arena),
+        _ => items[at],
+    };
+    let parts = arena.alloc_slice_fill_with(items.len(), part);
+    match data_type {
+        _ if !datum.is_list() => datum,
+        DataType::Map(..) => {
+            parts.as_chunks_mut::<2>().0.sort_unstable();
+            Datum::list(arena.alloc([Datum::int(items.len() as i64), Datum::list(parts)]))
+        }
+        _ => Datum::list(parts),
     }
 }
 

@@ -37,6 +37,9 @@ fn format_number(call: &mut Call) -> Result<Bound> {
     call.require(0, "a number", DataType::is_numeric)?;
     call.require(1, "an integer or a string", |found| found.is_integer() || found.is_text())?;
     let pattern = if call.types[1].is_text() { Some(call.digest::<NumberPattern>(1)?) } else { None };
+    if call.constant(1).and_then(|places| places.as_int()).is_some_and(|places| places < 0) {
+        return Err(call.wrong("cannot write fewer than zero places"));
+    }
     let scale = decimal_type(&call.types[0]).scale;
     call.strict(DataType::String, move |arguments, arena| {
         let mut out = StringWriter::new(arena);

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use skep_types::Zone;
 use skep_types::calendar::{checked_days, civil_from_days};
 use skep_types::text::{self, char_count};
 
@@ -79,6 +80,20 @@ fn option(call: &Call, at: usize) -> Option<i32> {
     given.as_int().map(|number| number as i32).or_else(|| given.as_text()?.parse().ok())
 }
 
+/// A masked value has the greatest length that its kind of type can.
+fn widest(data_type: &DataType) -> DataType {
+    match data_type {
+        DataType::Char(_) => DataType::Char(255),
+        DataType::Varchar(_) => DataType::Varchar(65_535),
+        other => other.clone(),
+    }
+}
+
+/// A CHAR's padding is masked with the rest.
+fn padded<'a>(text: Datum<'a>, data_type: &DataType, arena: &'a Arena) -> Datum<'a> {
+    skep_types::cast(text, data_type, &DataType::Binary, &Zone::UTC, arena)
+}
+
 /// Types other than text, integers and dates are masked as NULL.
 fn bind(call: &mut Call, first_option: usize, extent: Extent) -> Result<Bound> {
     call.arity(1, first_option + 8)?;
@@ -86,19 +101,19 @@ fn bind(call: &mut Call, first_option: usize, extent: Extent) -> Result<Bound> {
     (1..call.count()).try_for_each(|at| call.required_constant(at).map(drop))?;
     let (mask, data_type) = (Mask::new(call, first_option), call.types[0].clone());
     let count = option(call, 1).unwrap_or(4).max(0) as usize;
-    let zone = call.environment.zone.clone();
-    call.strict(data_type.clone(), move |arguments, arena| {
+    call.strict(widest(&data_type), move |arguments, arena| {
         let value = arguments[0];
         if data_type.is_text() {
+            let value = padded(value, &data_type, arena);
             let (mut out, masked) = (StringWriter::new(arena), extent(count, char_count(value.as_bytes())));
             out.reserve(value.as_bytes().len())?;
             for (at, character) in value.as_text().chars().enumerate() {
                 out.push(if masked.contains(&at) { mask.character(character) } else { character });
             }
-            Ok(Datum::bytes(text::fit(out.finish().as_bytes(), &data_type)))
+            Ok(Datum::bytes(text::fit(out.finish().as_bytes(), &widest(&data_type))))
         } else if data_type.is_integer() {
             let masked = Datum::int(mask.integer(value.as_int(), |length| extent(count, length)));
-            Ok(skep_types::cast(masked, &DataType::BigInt, &data_type, &zone, arena))
+            Ok(skep_types::cast(masked, &DataType::BigInt, &data_type, &Zone::UTC, arena))
         } else {
             let date = if data_type == DataType::Date { mask.date(value.as_int() as i32) } else { None };
             nullable(date.map(|days| Datum::int(days.into())))
@@ -144,8 +159,9 @@ fn mask_hash(call: &mut Call) -> Result<Bound> {
     call.primitive(0)?;
     let algorithm = call.environment.settings.get("hive.masking.algo").unwrap_or_default();
     let bits = if algorithm.trim().eq_ignore_ascii_case("sha512") { 512 } else { 256 };
-    let is_text = call.types[0].is_text();
-    call.strict(if is_text { DataType::String } else { call.types[0].clone() }, move |arguments, arena| {
-        nullable(super::encodings::sha2(arguments[0].as_bytes(), bits, arena).filter(|_| is_text).map(Datum::text))
+    let data_type = call.types[0].clone();
+    call.strict(widest(&data_type), move |arguments, arena| {
+        let text = data_type.is_text().then(|| padded(arguments[0], &data_type, arena).as_bytes());
+        nullable(text.and_then(|text| super::encodings::sha2(text, bits, arena)).map(Datum::text))
     })
 }

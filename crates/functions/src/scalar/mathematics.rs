@@ -78,16 +78,16 @@ fn tan(x: f64) -> f64 {
     x.tan()
 }
 
-/// The angle with this sine. NaN outside -1 to 1.
+/// The angle with this sine. NULL outside -1 to 1.
 #[scalar(example = "asin(1) = pi() / 2")]
-fn asin(x: f64) -> f64 {
-    x.asin()
+fn asin(x: f64) -> Option<f64> {
+    (x.abs() <= 1.0 || x.is_nan()).then(|| x.asin())
 }
 
-/// The angle with this cosine. NaN outside -1 to 1.
+/// The angle with this cosine. NULL outside -1 to 1.
 #[scalar(example = "acos(-1) = pi()")]
-fn acos(x: f64) -> f64 {
-    x.acos()
+fn acos(x: f64) -> Option<f64> {
+    (x.abs() <= 1.0 || x.is_nan()).then(|| x.acos())
 }
 
 /// The angle with this tangent.

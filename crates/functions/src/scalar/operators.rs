@@ -49,10 +49,7 @@ fn whole_digits(decimal: DecimalType) -> u8 {
 /// Past 38 digits the fraction gives way, but it keeps six.
 fn result_type(call: &Call, whole: u8, scale: u8) -> DecimalType {
     let scale = scale.min(DecimalType::MAX_PRECISION.saturating_sub(whole).max(6));
-    match call.settled {
-        Some(&DataType::Decimal(settled)) => settled,
-        _ => DecimalType { precision: (whole + scale).clamp(1, DecimalType::MAX_PRECISION), scale },
-    }
+    call.decimal_result(DecimalType { precision: (whole + scale).clamp(1, DecimalType::MAX_PRECISION), scale })
 }
 
 fn decimal_routine(

@@ -101,8 +101,8 @@ fn round_double(value: f64, digits: i32, halves: Halves) -> f64 {
 
 /// A finite double's shortest digits, and the power of ten that they are multiplied by.
 pub fn shortest_digits(value: f64) -> Option<(i128, i32)> {
-    let mut buffer = ryu::Buffer::new();
-    let printed = buffer.format(value);
+    let mut buffer = text::FloatDigits::new();
+    let printed = buffer.of_double(value);
     let (mantissa, exponent) = printed.split_once('e').unwrap_or((printed, "0"));
     let (digits, DecimalType { scale, .. }) = text::decimal_literal(mantissa.as_bytes())?;
     Some((digits, exponent.parse::<i32>().ok()? - i32::from(scale)))
@@ -161,23 +161,36 @@ fn round_towards(call: &mut Call, direction: i64) -> Result<Bound> {
 pub fn truncate_number(call: &mut Call) -> Result<Bound> {
     let data_type = call.number(0)?;
     if call.count() == 2 {
-        call.require(1, "an integer", DataType::is_integer)?;
+        call.require(1, "an integer", DataType::is_integer).map_err(|error| error.with_code(10014))?;
     }
     let cut = |value: i128, count: i64| match POWERS_OF_TEN.get(count.max(0) as usize) {
         Some(&unit) => value - decimal::divide_with_remainder(value, unit).1,
         None => 0,
     };
     let digits = |arguments: &[Datum]| arguments.get(1).map_or(0, |digits| digits.as_int().clamp(-999, 999));
-    if !data_type.is_floating() {
-        let scale = i64::from(skep_types::coercion::decimal_type(&data_type).scale);
-        return call.strict(data_type, move |arguments, _| {
-            Ok(Datum::wide(cut(arguments[0].as_wide(), scale - digits(arguments))))
+    if let DataType::Decimal(from) = data_type {
+        let places = call.constant(1).and_then(|digits| digits.as_int()).unwrap_or(if call.count() == 2 {
+            from.scale.into()
+        } else {
+            0
         });
+        let whole = from.precision - from.scale;
+        let scale = places.clamp(0, (DecimalType::MAX_PRECISION - whole).into()) as u8;
+        let to = call.decimal_result(DecimalType { precision: (whole + scale).max(1), scale });
+        return call.strict(DataType::Decimal(to), move |arguments, _| {
+            let kept = cut(arguments[0].as_wide(), i64::from(from.scale) - digits(arguments));
+            nullable(decimal::rescale(kept, from.scale, to).map(Datum::wide))
+        });
+    }
+    if data_type.is_integer() {
+        return call
+            .strict(data_type, move |arguments, _| Ok(Datum::wide(cut(arguments[0].as_wide(), -digits(arguments)))));
     }
     let is_single = data_type == DataType::Float;
     call.strict(data_type, move |arguments, _| {
         let value = arguments[0].as_float();
-        let value = if is_single { ryu::Buffer::new().format(value as f32).parse().unwrap_or(value) } else { value };
+        let value =
+            if is_single { text::FloatDigits::new().of_float(value as f32).parse().unwrap_or(value) } else { value };
         let value = shortest_digits(value)
             .and_then(|(mantissa, exponent)| compose(cut(mantissa, -i64::from(exponent) - digits(arguments)), exponent))
             .unwrap_or(value);

@@ -94,7 +94,7 @@ fn find_in_set(value: &str, list: &str) -> i32 {
 /// Which of the choices is the first to equal the value, counting from 1, or 0.
 #[scalar(takes = "value, choice, ...", example = "field('b', 'a', 'b') = 2")]
 fn field(call: &mut Call) -> Result<Bound> {
-    call.arity(2, ANY)?;
+    call.arity(2, ANY).map_err(|error| error.with_code(10014))?;
     (0..call.count()).try_for_each(|at| call.primitive(at))?;
     // Values of different kinds of type are never equal here.
     let kind = std::mem::discriminant(&call.types[0]);

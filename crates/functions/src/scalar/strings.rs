@@ -46,6 +46,9 @@ fn slice<'a>(
     count: impl Fn(&[u8]) -> usize,
     offset: impl Fn(&[u8], usize) -> usize,
 ) -> Datum<'a> {
+    if arguments[1..].iter().any(|number| i32::try_from(number.as_int()).is_err()) {
+        return Datum::NULL;
+    }
     let whole = arguments[0].as_bytes();
     let skipped = match arguments[1].as_int() {
         start @ 0.. => (start as usize).saturating_sub(1),

@@ -205,17 +205,52 @@ pub fn write_decimal(out: &mut impl Sink, value: i128, scale: u8) {
 
 /// As Java prints it: plain from 0.001 up to ten million, and like `1.0E7` outside that.
 pub fn write_double(out: &mut impl Sink, value: f64) {
-    let mut buffer = ryu::Buffer::new();
-    // Java always prints two digits, which changes only the very least value.
-    write_shortest(out, value, if value.abs().to_bits() == 1 { "4.9e-324" } else { buffer.format(value.abs()) });
+    write_digits(out, value, FloatDigits::new().of_double(value.abs()));
 }
 
 pub fn write_float(out: &mut impl Sink, value: f32) {
-    let mut buffer = ryu::Buffer::new();
-    write_shortest(out, value.into(), if value.abs().to_bits() == 1 { "1.4e-45" } else { buffer.format(value.abs()) });
+    write_digits(out, value.into(), FloatDigits::new().of_float(value.abs()));
 }
 
-fn write_shortest(out: &mut impl Sink, value: f64, magnitude: &str) {
+/// Finds the digits that Java 8 prints. They are the fewest that read back, except for large whole numbers
+/// and the very least value.
+#[derive(Default)]
+pub struct FloatDigits(ryu::Buffer, itoa::Buffer);
+
+impl FloatDigits {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[inline]
+    pub fn of_double(&mut self, value: f64) -> &str {
+        match large_whole_number(value, f64::MANTISSA_DIGITS) {
+            Some(whole) => self.1.format(whole),
+            None if value.to_bits() == 1 => "4.9e-324",
+            None => self.0.format(value),
+        }
+    }
+
+    #[inline]
+    pub fn of_float(&mut self, value: f32) -> &str {
+        match large_whole_number(value.into(), f32::MANTISSA_DIGITS) {
+            Some(whole) => self.1.format(whole),
+            None if value.to_bits() == 1 => "1.4e-45",
+            None => self.0.format(value),
+        }
+    }
+}
+
+/// A whole number past the mantissa's reach and below 2^63 keeps all but the digits that half its spacing covers.
+#[inline]
+fn large_whole_number(value: f64, mantissa_bits: u32) -> Option<i64> {
+    let exponent = ((value.to_bits() >> 52) as u32 & 0x7ff).checked_sub(1023).filter(|&exponent| exponent < 63)?;
+    let unit = 10i64.pow((1u64 << exponent.checked_sub(mantissa_bits)?.saturating_sub(1)).ilog10());
+    let whole = value as i64;
+    Some((whole / unit + whole % unit * 2 / unit) * unit)
+}
+
+fn write_digits(out: &mut impl Sink, value: f64, magnitude: &str) {
     if value.is_sign_negative() && !value.is_nan() {
         out.put(b"-");
     }
