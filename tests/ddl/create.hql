@@ -41,3 +41,12 @@ SELECT * FROM u;
 DROP TABLE u;
 SELECT * FROM u;
 --> 1	x	2026-01-02
+-- A virtual column's name cannot be declared, but a query may supply it.
+CREATE TABLE v (grouping__id int);
+--! 10328
+CREATE TABLE v AS SELECT a, grouping__id FROM u GROUP BY ROLLUP (a);
+CREATE TABLE schema_given STORED AS AVRO TBLPROPERTIES ('avro.schema.literal'='{"type":"record","name":"r","fields":[{"name":"N","type":"long","doc":"a count"}]}');
+SELECT column_name, data_type, remarks FROM information_schema.columns WHERE table_name = 'schema_given';
+--> n	bigint	a count
+ALTER TABLE schema_given ADD COLUMNS (more int);
+--! Avro schema

@@ -10,7 +10,7 @@ DESCRIBE DATABASE EXTENDED shop;
 --~ Clerks	ROLE
 SHOW CREATE DATABASE shop;
 --~ 'team'='a'
-SHOW DATABASES LIKE 'sh*';
+SHOW DATABASES LIKE 'sh%';
 --> shop
 USE shpo;
 --! 10072

@@ -47,3 +47,20 @@ ALTER TABLE w PARTITION COLUMN (month date);
 ALTER TABLE w PARTITION COLUMN (month int);
 SELECT * FROM w WHERE month = 1;
 --> 1	1
+-- Every statement spells a decimal value the same way, with no trailing zeros.
+CREATE TABLE d (n int) PARTITIONED BY (rate decimal(5,2));
+ALTER TABLE d ADD PARTITION (rate=1.50) PARTITION (rate=10);
+INSERT INTO d PARTITION (rate='1.5') VALUES (1);
+INSERT INTO d VALUES (2, 1.5), (3, 10), (4, NULL);
+SHOW PARTITIONS d;
+--> rate=1.5
+--> rate=10
+--> rate=__HIVE_DEFAULT_PARTITION__
+ALTER TABLE d DROP PARTITION (rate != 10);
+SET hive.ddl.output.format=json;
+SHOW PARTITIONS d;
+--> {"partitions":[{"name":"rate='10'","values":[{"columnName":"rate","columnValue":"10"}]}]}
+DESCRIBE d;
+--> {"columns":[{"name":"n","type":"int"},{"name":"rate","type":"decimal(5,2)"}]}
+SHOW TABLES 'd';
+--> {"tables":["d"]}

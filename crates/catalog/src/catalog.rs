@@ -226,6 +226,13 @@ impl Catalog {
 
     /// The locations of the partitions that lie outside the table's folder. No other partition is read.
     pub fn outlying_locations(&self, table: &Table) -> Result<Vec<String>> {
+        let mut locations = self.unusual_locations(table)?;
+        locations.retain(|location| !Path::new(location).starts_with(table.path()));
+        Ok(locations)
+    }
+
+    /// The locations of the partitions that are not in their usual folders.
+    pub fn unusual_locations(&self, table: &Table) -> Result<Vec<String>> {
         let mut locations = Vec::new();
         self.store_of(table).scan(&keys::outliers(table), &mut |_, bytes| {
             locations.push(self.codec.absolute(&String::from_utf8_lossy(bytes)));

@@ -1,7 +1,7 @@
 //! The changes that a commit makes, and the checks that keep the metastore consistent.
 
 use std::collections::HashSet;
-use std::path::Path;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -192,8 +192,8 @@ impl Catalog {
     }
 
     fn outlier_entry(&self, table: &Table, values: &[String], location: &str) -> (String, Option<Vec<u8>>) {
-        let is_outside = !Path::new(location).starts_with(table.path());
-        (keys::outlier(table, values), is_outside.then(|| self.codec.relative(location).into_bytes()))
+        let is_unusual = !table.is_view() && location != table.partition_location(values);
+        (keys::outlier(table, values), is_unusual.then(|| self.codec.relative(location).into_bytes()))
     }
 
     fn put_partitions(&self, table: &Table, partitions: Vec<Partition>) -> Result<()> {

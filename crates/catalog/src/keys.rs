@@ -31,7 +31,7 @@ pub fn partition(table: &Table, values: &[impl AsRef<str>]) -> String {
     partitions(table) + &table.partition_name(values)
 }
 
-/// An index of the partitions that lie outside their table's folder.
+/// An index of the partitions that are not in their usual folders.
 pub fn outliers(table: &Table) -> String {
     contents(table) + "o"
 }

@@ -27,7 +27,8 @@ pub use model::{
     TableName, View, now,
 };
 pub use partition_name::{
-    DEFAULT_PARTITION, escape_path_name, parse_partition_name, partition_name, unescape_path_name,
+    DEFAULT_PARTITION, escape_path_name, parse_partition_name, partition_name, partition_text, unescape_path_name,
+    write_partition_value,
 };
 pub use statistics::{BasicStatistics, ColumnStatistics};
 pub use storage::{Buckets, Skew, SortColumn, StorageDescriptor};

@@ -252,10 +252,14 @@ impl Table {
         partition_name(self.partition_keys.iter().map(|key| key.name.as_str()).zip(values.iter().map(AsRef::as_ref)))
     }
 
+    /// The usual folder of a partition.
+    pub fn partition_location(&self, values: &[String]) -> String {
+        if self.is_view() { String::new() } else { format!("{}/{}", self.location, self.partition_name(values)) }
+    }
+
     /// A partition in the table's current format, in its usual folder.
     pub fn new_partition(&self, values: Vec<String>) -> Partition {
-        let location =
-            if self.is_view() { String::new() } else { format!("{}/{}", self.location, self.partition_name(&values)) };
+        let location = self.partition_location(&values);
         let create_time = now();
         let properties = Properties::from([("transient_lastDdlTime".to_owned(), create_time.to_string())]);
         Partition { values, location, storage: self.storage.clone(), properties, create_time }

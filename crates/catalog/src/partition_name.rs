@@ -2,8 +2,26 @@
 
 use std::fmt::Write;
 
+use skep_types::zone::Zone;
+use skep_types::{DataType, Datum, text};
+
 /// What stands for NULL and for the empty string, unless `hive.exec.default.partition.name` says otherwise.
 pub const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// Spells a partition's value, unescaped: as it prints, but a decimal has no trailing zeros.
+pub fn write_partition_value(out: &mut Vec<u8>, value: Datum, data_type: &DataType, zone: &Zone) {
+    text::write(out, value, data_type, zone);
+    if matches!(data_type, DataType::Decimal(decimal) if decimal.scale > 0) {
+        while out.pop_if(|last| *last == b'0').is_some() {}
+        out.pop_if(|last| *last == b'.');
+    }
+}
+
+pub fn partition_text(value: Datum, data_type: &DataType, zone: &Zone) -> String {
+    let mut bytes = Vec::new();
+    write_partition_value(&mut bytes, value, data_type, zone);
+    String::from_utf8_lossy(&bytes).into_owned()
+}
 
 pub fn partition_name<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let parts = pairs.into_iter().map(|(key, value)| format!("{}={}", escape_path_name(key), escape_path_name(value)));

@@ -6,7 +6,7 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Once, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -60,6 +60,8 @@ fn options() -> Options {
     // RocksDB reserves this much disk for each log, or else as much as the write buffer.
     options.set_max_total_wal_size(LOG_BYTES as u64);
     options.set_arena_block_size(64 << 10);
+    // With no limit, a read-only open reads the manifest twice. These few files are still all opened at once.
+    options.set_max_open_files(256);
     options.set_max_file_opening_threads(1);
     options.set_keep_log_file_num(1);
     options.set_log_level(LogLevel::Header);
@@ -140,6 +142,7 @@ impl Rocks {
         }
         compact_if_scattered(&db);
         drop(guard);
+        stop_watchers_at_exit();
         let (store, opened) = (self.this.clone(), Arc::downgrade(&db));
         self.check(std::thread::Builder::new().name("metastore".to_owned()).spawn(move || watch(&store, &opened)))?;
         *self.view.lock() = View::Owned(db.clone());
@@ -185,12 +188,27 @@ fn compact_if_scattered(db: &DB) {
     }
 }
 
+/// Held by a watcher while it may close RocksDB, and for good once the process is exiting. Exit destroys
+/// RocksDB's globals, which a close on another thread would then use.
+static WATCHING: Mutex<()> = Mutex::new(());
+
+fn stop_watchers_at_exit() {
+    extern "C" fn stop() {
+        std::mem::forget(WATCHING.lock());
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: `stop` takes no arguments, does not unwind, and lives as long as the program.
+    REGISTERED.call_once(|| _ = unsafe { libc::atexit(stop) });
+}
+
 /// Gives up the ownership when another process asks for it, or when this one has stopped writing.
 fn watch(store: &Weak<Rocks>, opened: &Weak<DB>) {
     loop {
         std::thread::sleep(WATCH_INTERVAL);
+        let _watching = WATCHING.lock();
         let Some(store) = store.upgrade().filter(|_| opened.strong_count() > 0) else { return };
-        let mut writer = store.writer.lock();
+        // A transaction in progress looks for askers itself when it ends.
+        let Some(mut writer) = store.writer.try_lock() else { continue };
         if writer.as_ref().is_some_and(|open| open.last_used.elapsed() > IDLE_LIMIT || open.ownership.is_wanted()) {
             store.close_writer(&mut writer);
         }

@@ -18,6 +18,9 @@ pub trait Queries {
 
     /// Analyses an expression of the statement over a row with these columns.
     fn expression_type(&self, expression: &ast::Expr, columns: &[Field]) -> Result<DataType>;
+
+    /// Tells whether the user has cancelled the statement.
+    fn cancellation(&self) -> Arc<dyn Fn() -> bool + Send + Sync>;
 }
 
 pub struct ViewQuery {

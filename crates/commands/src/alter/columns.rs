@@ -12,7 +12,7 @@ use skep_types::{DataType, Error, Result};
 
 use super::layout::is_evolving_orc;
 use crate::context::{Context, is_true, refuse};
-use crate::table::{column, column_position, constraints, uses};
+use crate::table::{self, column, column_position, constraints, uses};
 
 const TYPE_CHECK: &str = "metastore.disallow.incompatible.col.type.changes";
 
@@ -45,11 +45,11 @@ pub fn edit(context: &Context, table: &Table, storage: &mut StorageDescriptor, a
         return Err(error.with_help("set a new schema, or UNSET the property"));
     }
     match action {
-        AlterAction::AddColumns { columns, .. } => storage.columns.extend(columns.iter().map(column)),
+        AlterAction::AddColumns { columns, .. } => storage.columns.extend(table::columns(columns)?),
         AlterAction::ReplaceColumns { .. } if is_avro => {
             return refuse(10243, format!("{} is an Avro table: use ADD COLUMNS or CHANGE", table.name));
         }
-        AlterAction::ReplaceColumns { columns, .. } => storage.columns = columns.iter().map(column).collect(),
+        AlterAction::ReplaceColumns { columns, .. } => storage.columns = table::columns(columns)?,
         AlterAction::ChangeColumn(change) => change_column(context, table, storage, change)?,
         AlterAction::DropColumn { column, if_exists, .. } => match column_position(&storage.columns, column) {
             Ok(position) => drop(storage.columns.remove(position)),
@@ -88,7 +88,7 @@ fn change_column(
         Some(ColumnPosition::First) => 0,
         Some(ColumnPosition::After(other)) => column_position(&storage.columns, other)? + 1,
     };
-    let new = column(&change.column);
+    let new = column(&change.column)?;
     storage.columns.insert(position, Column { comment: new.comment.or(old.comment), ..new });
     Ok(())
 }

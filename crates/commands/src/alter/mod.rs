@@ -8,7 +8,7 @@ mod rename;
 use std::sync::Arc;
 
 use skep_catalog::{Change, Partition, StorageDescriptor, Table, TableKind, now};
-use skep_syntax::ast::{AlterAction, AlterTable, Compact};
+use skep_syntax::ast::{AlterAction, AlterTable};
 use skep_types::{Error, Result};
 
 use crate::context::{Context, refuse};
@@ -31,7 +31,7 @@ pub fn alter(context: &Context, alter: &AlterTable) -> Result<()> {
         AlterAction::RenamePartition(to) => partition::rename(context, &table, written, to),
         AlterAction::ExchangePartition { partition, source } => partition::exchange(context, &table, partition, source),
         AlterAction::Concatenate => table::concatenate(context, &table, written),
-        AlterAction::Compact(compact) => refuse_compaction(&table, compact),
+        AlterAction::Compact(compact) => crate::transactions::compact(context, &table, written, compact),
         AlterAction::Archive(_) | AlterAction::Unarchive(_) => {
             refuse(10107, "skep does not keep partitions in Hadoop archives")
         }
@@ -94,16 +94,6 @@ fn takes_partial_spec(action: &AlterAction) -> bool {
             action,
             SetSerde { .. } | SetSerdeProperties(_) | UnsetSerdeProperties(_) | SetFileFormat(_) | UpdateStatistics(_)
         )
-}
-
-fn refuse_compaction(table: &Table, compact: &Compact) -> Result<()> {
-    if !["major", "minor", "rebalance"].contains(&compact.kind.to_lowercase().as_str()) {
-        refuse(10282, format!("'{}' is not a kind of compaction: use 'major' or 'minor'", compact.kind))
-    } else if table.is_transactional() {
-        Err(Error::semantic("COMPACT is not supported").with_help("CONCATENATE merges a table's files"))
-    } else {
-        refuse(10286, format!("{} is not transactional, so it cannot be compacted", table.name))
-    }
 }
 
 /// Applies an action that concerns the columns or the files' layout.

@@ -4,7 +4,7 @@ mod repair;
 mod spec;
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -69,42 +69,40 @@ fn check_view_partition(context: &Context, spec: &Spec, has_location: bool) -> R
 }
 
 pub fn drop(context: &Context, table: &Arc<Table>, written: &[Vec<PartitionCondition>], if_exists: bool) -> Result<()> {
-    let all = context.catalog.partition_values(table, &[])?;
     let mut doomed = HashSet::new();
     for conditions in written {
-        let conditions = Conditions::new(context, table, conditions)?;
-        let matched = all.iter().filter(|values| conditions.matches(values)).collect_vec();
+        let matched = Conditions::new(context, table, conditions)?.find()?;
         if matched.is_empty() && !context.ignores_missing(if_exists) {
             return refuse(10006, format!("Partition not found in {}", table.name));
         }
         doomed.extend(matched);
     }
-    let mut folders = Vec::new();
-    if table.owns_files() && !doomed.is_empty() {
-        let (gone, kept): (Vec<_>, Vec<_>) =
-            context.catalog.partitions(table, &[])?.into_iter().partition(|each| doomed.contains(&each.values));
-        // A folder stays while another partition of the table lies in it.
-        let in_use: HashSet<&Path> =
-            kept.iter().map(Partition::path).chain([table.path()]).flat_map(Path::ancestors).collect();
-        folders.extend(gone.iter().map(Partition::path).filter(|path| !in_use.contains(path)).map(Path::to_owned));
-    }
+    let folders = if table.owns_files() { folders_to_delete(context, table, &doomed)? } else { Vec::new() };
     check_not_shared(context.catalog, folders.iter().map(AsRef::as_ref), |other| other.id == table.id)?;
     let mut files = context.storage.change();
     folders.iter().try_for_each(|folder| files.remove(folder))?;
-    files
-        .commit(vec![Change::DropPartitions { table: table.clone(), values: doomed.into_iter().cloned().collect() }])?;
+    files.commit(vec![Change::DropPartitions { table: table.clone(), values: doomed.into_iter().collect() }])?;
     folders.iter().for_each(|folder| remove_empty_folders(folder, table.path()));
     Ok(())
+}
+
+/// The folders of the `doomed` partitions, but for those that another partition of the table lies in.
+fn folders_to_delete(context: &Context, table: &Table, doomed: &HashSet<Vec<String>>) -> Result<Vec<PathBuf>> {
+    if context.catalog.unusual_locations(table)?.is_empty() {
+        return Ok(doomed.iter().map(|values| table.partition_location(values).into()).collect());
+    }
+    let (gone, kept): (Vec<_>, Vec<_>) =
+        context.catalog.partitions(table, &[])?.into_iter().partition(|each| doomed.contains(&each.values));
+    let in_use: HashSet<&Path> =
+        kept.iter().map(Partition::path).chain([table.path()]).flat_map(Path::ancestors).collect();
+    Ok(gone.iter().map(Partition::path).filter(|path| !in_use.contains(path)).map(Path::to_owned).collect())
 }
 
 pub fn rename(context: &Context, table: &Arc<Table>, from: Option<&PartitionSpec>, to: &PartitionSpec) -> Result<()> {
     let old = Spec::new(context, table, from)?.one()?;
     let values = Spec::new(context, table, Some(to))?.new_values()?;
-    let location = if table.kind == TableKind::External {
-        old.location.clone()
-    } else {
-        table.new_partition(values.clone()).location
-    };
+    let location =
+        if table.kind == TableKind::External { old.location.clone() } else { table.partition_location(&values) };
     let new = Partition { values, location, ..old.clone() };
     relocate(context, table, table, vec![(old, new)])
 }
@@ -130,8 +128,7 @@ pub fn exchange(context: &Context, table: &Arc<Table>, written: &PartitionSpec, 
     if let Some(taken) = Spec::new(context, table, Some(written))?.partitions()?.first() {
         return already_exists(table, taken);
     }
-    let moved =
-        |old: Partition| (old.clone(), Partition { location: table.new_partition(old.values.clone()).location, ..old });
+    let moved = |old: Partition| (old.clone(), Partition { location: table.partition_location(&old.values), ..old });
     relocate(context, &source, table, partitions.into_iter().map(moved).collect())
 }
 
@@ -170,7 +167,7 @@ pub fn retype_key(
     definition: &ColumnDefinition,
 ) -> Result<Vec<Change>> {
     let position = crate::table::column_position(&old.partition_keys, &definition.name)?;
-    let key = column(definition);
+    let key = column(definition)?;
     let (mut seen, mut values, mut partitions) = (HashSet::new(), Vec::new(), Vec::new());
     for mut partition in context.catalog.partitions(old, &[])? {
         let value = partition.values[position].clone();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use regex::Regex;
-use skep_catalog::{Column, Partition, Table};
+use skep_catalog::{Column, Partition, Table, partition_text};
 use skep_syntax::ast::{
     Comparison, Expr, ExprKind, Ident, Literal, PartitionCondition, PartitionOperator, PartitionSpec,
 };
@@ -102,11 +102,7 @@ impl<'a> Spec<'a> {
         {
             return Ok(vec![exact.values]);
         }
-        let keys = self.table.partition_keys.iter().zip(&self.values);
-        let leading = keys.map_while(|(key, value)| value.clone().filter(|_| key.data_type == DataType::String));
-        let (mut found, matcher) = (catalog.partition_values(self.table, &leading.collect_vec())?, self.matcher()?);
-        found.retain(|values| matcher.matches(values));
-        Ok(found)
+        self.matcher()?.find()
     }
 
     pub fn partitions(&self) -> Result<Vec<Partition>> {
@@ -158,7 +154,8 @@ enum Test {
 
 /// Tests on partition keys, all of which a partition must pass.
 pub struct Conditions<'a> {
-    keys: &'a [Column],
+    context: &'a Context<'a>,
+    table: &'a Table,
     default_partition: &'a str,
     zone: Zone,
     tests: Vec<(usize, Test)>,
@@ -167,7 +164,7 @@ pub struct Conditions<'a> {
 impl<'a> Conditions<'a> {
     fn none(context: &'a Context, table: &'a Table) -> Result<Self> {
         let default_partition = context.default_partition();
-        Ok(Self { keys: &table.partition_keys, default_partition, zone: zone(context.settings)?, tests: Vec::new() })
+        Ok(Self { context, table, default_partition, zone: zone(context.settings)?, tests: Vec::new() })
     }
 
     pub fn new(context: &'a Context, table: &'a Table, written: &[PartitionCondition]) -> Result<Self> {
@@ -188,6 +185,22 @@ impl<'a> Conditions<'a> {
         Ok(conditions)
     }
 
+    /// The values of the partitions that pass, by name. Leading keys that must equal a value are looked up.
+    pub fn find(&self) -> Result<Vec<Vec<String>>> {
+        let mut leading = Vec::new();
+        for (position, key) in self.table.partition_keys.iter().enumerate() {
+            let wanted = self.tests.iter().find_map(|(at, test)| match test {
+                Test::Compare(Comparison::Equal, wanted) if *at == position => Some(wanted),
+                _ => None,
+            });
+            let Some(wanted) = wanted.filter(|_| key.data_type == DataType::String || has_one_form(key)) else { break };
+            leading.push(stored_form(self.context, wanted.clone(), key)?.unwrap_or_else(|| wanted.clone()));
+        }
+        let mut found = self.context.catalog.partition_values(self.table, &leading)?;
+        found.retain(|values| self.matches(values));
+        Ok(found)
+    }
+
     pub fn matches(&self, values: &[String]) -> bool {
         self.tests.iter().all(|(position, test)| match test {
             Test::Like(pattern) => values[*position] != self.default_partition && pattern.is_match(&values[*position]),
@@ -204,7 +217,7 @@ impl<'a> Conditions<'a> {
         }
         let [value, wanted] = [value, wanted].map(|text| match text == self.default_partition {
             true => Value::Null,
-            false => typed(text, &self.keys[position].data_type, &self.zone),
+            false => typed(text, &self.table.partition_keys[position].data_type, &self.zone),
         });
         let order = value.compare(&wanted);
         let holds = match comparison {
@@ -242,12 +255,15 @@ pub fn canonical(context: &Context, value: &str, data_type: &DataType) -> Result
 /// Integers and dates are stored as they print, so that a query finds a partition by its key. Nothing if such a
 /// value is not of its type.
 pub fn stored_form(context: &Context, value: String, key: &Column) -> Result<Option<String>> {
-    let is_looked_up = key.data_type.is_integer() || key.data_type == DataType::Date;
-    if is_looked_up && value != context.default_partition() {
+    if has_one_form(key) && value != context.default_partition() {
         canonical(context, &value, &key.data_type)
     } else {
         Ok(Some(value))
     }
+}
+
+fn has_one_form(key: &Column) -> bool {
+    key.data_type.is_integer() || key.data_type == DataType::Date
 }
 
 fn constant_text(context: &Context, constant: &Expr) -> Result<String> {
@@ -270,6 +286,6 @@ fn key_value(context: &Context, key: &Column, constant: &Expr) -> Result<String>
             let message = format!("'{written}' is not a valid {} for the partition column {}", key.data_type, key.name);
             Err(Error::semantic(message).with_code(10248).at(constant.span))
         }
-        value => Ok(text::to_string(value.datum(&Arena::new()), &key.data_type, &zone)),
+        value => Ok(partition_text(value.datum(&Arena::new()), &key.data_type, &zone)),
     }
 }

@@ -9,13 +9,16 @@ use skep_syntax::ast::{Describe, Detail, Ident, TableOrPartition};
 use skep_types::{DataType, Error, Result};
 
 use super::sheet::Sheet;
-use super::{details, lines, rows};
+use super::{details, json, lines, rows};
 use crate::context::{Context, Outcome};
 use crate::partition::Spec;
 use crate::table::column_position;
 
 pub fn describe(context: &Context, describe: &Describe) -> Result<Outcome> {
     match describe {
+        Describe::Database { name, extended } if json::is_wanted(context) => {
+            Ok(json::database(&context.existing_database(name)?, *extended))
+        }
         Describe::Database { name, extended } => Ok(database(context.existing_database(name)?, *extended)),
         Describe::Function { name, extended } => {
             let missing = || vec![format!("Function '{name}' does not exist.")];
@@ -65,6 +68,10 @@ fn table(context: &Context, target: &TableOrPartition, path: &[Ident], detail: D
     let partition = target.partition.as_ref().map(|_| spec.one()).transpose()?;
     let columns =
         partition.as_ref().filter(|_| !table.is_view()).map_or(table.columns(), |partition| &partition.storage.columns);
+    if json::is_wanted(context) && path.is_empty() && detail == Detail::Plain {
+        return Ok(json::list("columns", columns.iter().chain(&table.partition_keys).map(json::column)));
+    }
+    json::refuse_if_wanted(context)?;
     let mut sheet = Sheet::default();
     if let Some((first, rest)) = path.split_first() {
         let all = columns.iter().chain(&table.partition_keys).collect_vec();

@@ -3,6 +3,7 @@
 mod create;
 mod describe;
 mod details;
+mod json;
 mod partitions;
 mod sheet;
 mod status;
@@ -12,17 +13,25 @@ use std::sync::Arc;
 pub use describe::describe;
 use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
-use skep_catalog::{Table, TableKind};
+use skep_catalog::{Table, TableKind, unescape_path_name};
 use skep_syntax::ast::{Ident, ObjectName, Show};
 use skep_types::{Error, Result, Settings};
 
 use crate::context::{Context, Outcome};
+use crate::transactions;
 
 pub fn show(context: &Context, show: &Show) -> Result<Outcome> {
+    let names = |column, member, names: Vec<String>| {
+        if json::is_wanted(context) { json::list(member, names) } else { lines(column, names) }
+    };
+    let table_names = |tables: Vec<Arc<Table>>| {
+        names(&["tab_name"], "tables", tables.iter().map(|table| table.name.table.clone()).collect())
+    };
     Ok(match show {
         Show::Databases { pattern } => {
-            let is_wanted = name_filter(pattern.as_deref())?;
-            lines(&["database_name"], context.catalog.database_names()?.into_iter().filter(|name| is_wanted(name)))
+            let (mut all, pattern) = (context.catalog.database_names()?, name_pattern(pattern.as_deref())?);
+            all.retain(|name| pattern.as_ref().is_none_or(|pattern| pattern.is_match(name)));
+            names(&["database_name"], "databases", all)
         }
         Show::Tables { extended, database, pattern, filter } => {
             let mut tables = matching_tables(context, database.as_ref(), pattern.as_deref())?;
@@ -32,18 +41,23 @@ pub fn show(context: &Context, show: &Show) -> Result<Outcome> {
                 }
                 tables.retain(|table| table.kind.to_string().eq_ignore_ascii_case(kind));
             }
-            if *extended {
-                rows(
-                    &["tab_name", "table_type"],
-                    tables.iter().map(|table| [table.name.table.clone(), table.kind.to_string()]),
+            if !extended {
+                return Ok(table_names(tables));
+            }
+            let pairs = tables.iter().map(|table| [table.name.table.clone(), table.kind.to_string()]);
+            if json::is_wanted(context) {
+                json::list(
+                    "tables",
+                    pairs.map(|[name, kind]| serde_json::json!({"Table Name": name, "Table Type": kind})),
                 )
             } else {
-                lines(&["tab_name"], tables.iter().map(|table| table.name.table.clone()))
+                rows(&["tab_name", "table_type"], pairs)
             }
         }
         Show::Views { database, pattern } => {
-            let tables = matching_tables(context, database.as_ref(), pattern.as_deref())?;
-            lines(&["tab_name"], tables.iter().filter(|table| table.is_view()).map(|table| table.name.table.clone()))
+            let mut tables = matching_tables(context, database.as_ref(), pattern.as_deref())?;
+            tables.retain(|table| table.is_view());
+            table_names(tables)
         }
         Show::MaterializedViews { database, pattern } => {
             let tables = matching_tables(context, database.as_ref(), pattern.as_deref())?;
@@ -57,24 +71,31 @@ pub fn show(context: &Context, show: &Show) -> Result<Outcome> {
             columns(context, *sorted, table, database.as_ref(), pattern.as_deref())?
         }
         Show::Functions { pattern } => {
-            let is_wanted = name_filter(pattern.as_deref())?;
+            let choices: Vec<_> =
+                pattern.as_deref().unwrap_or("%").split('|').map(|choice| like_pattern(choice, true)).try_collect()?;
+            let all = skep_functions::function_names().into_iter();
             lines(
                 &["tab_name"],
-                skep_functions::function_names().into_iter().filter(|name| is_wanted(name)).map(str::to_owned),
+                all.filter(|name| choices.iter().any(|choice| choice.is_match(name))).map(str::to_owned),
             )
         }
         Show::Partitions { target, filter, order_by, limit, offset } => {
             let names = partitions::names(context, target, filter.as_ref(), order_by)?.into_iter();
-            lines(
-                &["partition"],
-                names.skip(offset.unwrap_or(0) as usize).take(limit.map_or(usize::MAX, |limit| limit as usize)),
-            )
+            let names = names.skip(offset.unwrap_or(0) as usize).take(limit.map_or(usize::MAX, |limit| limit as usize));
+            if json::is_wanted(context) {
+                json::list("partitions", names.map(json::partition))
+            } else if context.settings.is_on("hive.decode.partition.name") {
+                lines(&["partition"], names.map(|name| unescape_path_name(&name)))
+            } else {
+                lines(&["partition"], names)
+            }
         }
         Show::CreateDatabase(name) => text(&["createdb_stmt"], &create::database(&context.existing_database(name)?)),
         Show::CreateTable(name) => {
             text(&["createtab_stmt"], &create::table(context, &*context.existing_table(name)?, name.database.is_some()))
         }
         Show::TableStatus { database, pattern, partition } => {
+            json::refuse_if_wanted(context)?;
             let tables = matching_tables(context, database.as_ref(), Some(pattern))?;
             if partition.is_some() && tables.is_empty() {
                 return Err(Error::semantic(format!("Table not found {pattern}")).with_code(10001));
@@ -95,9 +116,9 @@ pub fn show(context: &Context, show: &Show) -> Result<Outcome> {
             rows(&["prpt_name", "prpt_value"], pairs)
         }
         Show::Conf(name) => setting(name)?,
-        Show::Locks { .. } | Show::Transactions | Show::Compactions(_) => {
-            return Err(Error::semantic("locks, transactions and compactions cannot be shown"));
-        }
+        Show::Locks { target, .. } => transactions::show_locks(context, target.as_ref())?,
+        Show::Transactions => transactions::show_transactions(context)?,
+        Show::Compactions(filter) => transactions::show_compactions(context, filter)?,
     })
 }
 
@@ -114,21 +135,18 @@ fn rows<const N: usize>(columns: &'static [&'static str; N], rows: impl IntoIter
     Outcome::Rows { columns, rows: rows.into_iter().map(|row| row.map(Some).to_vec()).collect() }
 }
 
-/// A LIKE pattern. In one for `names`, case is ignored, `*` is as `%`, and `|` parts alternatives.
-pub fn like_pattern(pattern: &str, names: bool) -> Result<Regex> {
+pub fn like_pattern(pattern: &str, ignore_case: bool) -> Result<Regex> {
     let mut expression = String::new();
     let mut characters = pattern.chars();
     while let Some(character) = characters.next() {
         match character {
             '%' => expression += ".*",
-            '*' if names => expression += ".*",
-            '|' if names => expression += "|",
             '_' => expression += ".",
             '\\' => expression += &regex::escape(&characters.next().unwrap_or('\\').to_string()),
             _ => expression += &regex::escape(&character.to_string()),
         }
     }
-    whole_match(&expression, names)
+    whole_match(&expression, ignore_case)
 }
 
 pub fn whole_match(expression: &str, ignore_case: bool) -> Result<Regex> {
@@ -136,15 +154,14 @@ pub fn whole_match(expression: &str, ignore_case: bool) -> Result<Regex> {
     built.map_err(|cause| Error::semantic(format!("the pattern is not valid: {cause}")))
 }
 
-fn name_filter(pattern: Option<&str>) -> Result<impl Fn(&str) -> bool + use<>> {
-    let pattern = pattern.map(|pattern| like_pattern(pattern, true)).transpose()?;
-    Ok(move |name: &str| pattern.as_ref().is_none_or(|pattern| pattern.is_match(name)))
+fn name_pattern(pattern: Option<&str>) -> Result<Option<Regex>> {
+    pattern.map(|pattern| like_pattern(pattern, true)).transpose()
 }
 
 fn matching_tables(context: &Context, database: Option<&Ident>, pattern: Option<&str>) -> Result<Vec<Arc<Table>>> {
-    let (mut tables, is_wanted) =
-        (context.catalog.tables(&context.database_or_current(database)?)?, name_filter(pattern)?);
-    tables.retain(|table| is_wanted(&table.name.table));
+    let (mut tables, pattern) =
+        (context.catalog.tables(&context.database_or_current(database)?)?, name_pattern(pattern)?);
+    tables.retain(|table| pattern.as_ref().is_none_or(|pattern| pattern.is_match(&table.name.table)));
     Ok(tables)
 }
 

@@ -1,7 +1,7 @@
 //! SHOW PARTITIONS.
 
 use itertools::Itertools;
-use skep_catalog::{Table, unescape_path_name};
+use skep_catalog::Table;
 use skep_syntax::ast::{Comparison, Expr, ExprKind, Literal, OrderItem, TableOrPartition};
 use skep_types::{Error, Result, Span};
 
@@ -25,9 +25,7 @@ pub fn names(
             context.run(&query(context, &table, &chosen, filter, order_by)?)?.into_iter().flatten().flatten();
         chosen = positions.filter_map(|position| chosen.get(position.parse::<usize>().ok()?).cloned()).collect();
     }
-    let names = chosen.iter().map(|values| table.partition_name(values));
-    let decodes = context.settings.is_on("hive.decode.partition.name");
-    Ok(names.map(|name| if decodes { unescape_path_name(&name) } else { name }).collect())
+    Ok(chosen.iter().map(|values| table.partition_name(values)).collect())
 }
 
 /// A query over the partitions' values that gives the positions of those to show, in order.

@@ -59,9 +59,10 @@ pub fn define_table(context: &Context, create: &CreateTable, query_columns: &[Fi
     check_clauses(context, create)?;
     let mut table = new_table(context, context.table_name(&create.name), descriptor(context, create)?);
     table.temporary = create.temporary;
-    table.partition_keys = create.partition_columns.iter().map(column).collect();
+    table.partition_keys = columns(&create.partition_columns)?;
     let storage = Arc::make_mut(&mut table.storage);
-    storage.columns = create.columns.iter().map(column).chain(query_columns.iter().map(column_of_field)).collect();
+    storage.columns = columns(&create.columns)?;
+    storage.columns.extend(query_columns.iter().map(column_of_field));
     storage.buckets = create.buckets.as_ref().map(buckets).transpose()?;
     storage.skew = create.skew.as_ref().map(skew);
     table.properties.insert("bucketing_version".to_owned(), "2".to_owned());

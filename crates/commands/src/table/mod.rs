@@ -16,6 +16,6 @@ pub use drop::{check_no_materialized_view_reads, drop, drop_tables, remove_empty
 pub use format::{
     buckets, set_file_format, set_row_format, skew, storage_descriptor, take_serde_columns, uses, with_format,
 };
-pub use rules::{check_name, check_table, column, column_position, touch};
+pub use rules::{check_name, check_table, column, column_position, columns, touch};
 pub use temporary::{drop_temporary_tables, with_helper_table};
 pub use truncate::{concatenate, truncate};

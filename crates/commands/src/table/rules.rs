@@ -36,9 +36,16 @@ pub fn check_name(context: &Context, name: &str) -> Result<()> {
     }
 }
 
-pub fn column(definition: &ColumnDefinition) -> Column {
+pub fn column(definition: &ColumnDefinition) -> Result<Column> {
     let ColumnDefinition { name, data_type, comment } = definition;
-    Column { name: name.name.clone(), data_type: data_type.clone(), comment: comment.clone() }
+    if VIRTUAL_COLUMNS.contains(&name.name.as_str()) {
+        return Err(Error::semantic(format!("{name} is the name of a virtual column")).with_code(10328).at(name.span));
+    }
+    Ok(Column { name: name.name.clone(), data_type: data_type.clone(), comment: comment.clone() })
+}
+
+pub fn columns(definitions: &[ColumnDefinition]) -> Result<Vec<Column>> {
+    definitions.iter().map(column).collect()
 }
 
 pub fn column_position<'a>(columns: impl IntoIterator<Item = &'a Column>, name: &Ident) -> Result<usize> {
@@ -71,16 +78,9 @@ pub fn check_table(table: &Table) -> Result<()> {
         }
     }
     if !table.is_view() {
-        table.all_columns().try_for_each(check_column)?;
+        table.all_columns().try_for_each(|column| check_type(&column.name, &column.data_type))?;
     }
     check_layout(&table.storage, &names)
-}
-
-fn check_column(Column { name, data_type, .. }: &Column) -> Result<()> {
-    if VIRTUAL_COLUMNS.contains(&name.as_str()) {
-        return refuse(10328, format!("{name} is the name of a virtual column"));
-    }
-    check_type(name, data_type)
 }
 
 fn check_type(column: &str, data_type: &DataType) -> Result<()> {

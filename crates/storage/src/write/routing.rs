@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use skep_catalog::{Column, DEFAULT_PARTITION};
 use skep_column::for_each_datum;
 use skep_types::zone::Zone;
-use skep_types::{Arena, DataType, Datum, Result, Settings, text};
+use skep_types::{Arena, DataType, Datum, Result, Settings};
 
 use super::Distribution;
 use crate::bucketing::Bucketing;
@@ -124,7 +124,7 @@ impl Router {
                 name.extend(self.default_name.bytes());
             } else {
                 let start = name.len();
-                text::write(name, value, data_type, &self.zone);
+                skep_catalog::write_partition_value(name, value, data_type, &self.zone);
                 if str::from_utf8(&name[start..]).is_err() {
                     let repaired = String::from_utf8_lossy(&name.split_off(start)).into_owned();
                     name.extend(repaired.bytes());
