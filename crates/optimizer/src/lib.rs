@@ -28,7 +28,7 @@ use skep_types::{Result, Settings};
 
 pub use context::{ColumnStatistics, Context, Statistics};
 pub use explain::{Rewrite, estimates, explain, rows_text};
-pub use passes::rule_names;
+pub use rewriter::rules_named;
 pub use views::{View, use_views};
 
 /// The result has no subqueries and no DISTINCT aggregates, even with every rule switched off.

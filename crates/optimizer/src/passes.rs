@@ -27,6 +27,7 @@ pub(crate) const PLAIN_FORM: &[Pass] =
 const FEWER_ROWS: &[Pass] = &[
     PUSH_FILTERS,
     Whole(rule!(filter_into_shared)),
+    PUSH_FILTERS,
     Whole(rule!(transitive_filters)),
     BottomUp(rules![filters_implied_by_or]),
     FOLD,
@@ -41,6 +42,7 @@ const METHODS: &[Pass] = &[
     Whole(rule!(share_equal_aggregates)),
     Whole(rule!(order_joins)),
     BottomUp(rules![aggregate_before_expand]),
+    Whole(rule!(distinct_before_semi_join)),
     Whole(rule!(eager_aggregation)),
     Whole(rule!(aggregate_of_unique_rows)),
     Whole(rule!(dependent_keys)),
@@ -93,7 +95,7 @@ const PUSH_FILTERS: Pass = TopDown(rules![
 ]);
 
 /// The rules that `skep.optimizer.disabled` may name.
-pub fn rule_names() -> Vec<&'static str> {
+pub(crate) fn rule_names() -> Vec<&'static str> {
     let mut names = Vec::new();
     for pass in ALL.iter().copied().flatten() {
         match pass {

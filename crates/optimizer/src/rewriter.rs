@@ -57,7 +57,8 @@ pub(crate) fn run<'a>(
     }
     let Query { mut plan, output, columns } = query;
     let state = State { columns, output, context, estimator: Estimator::new(context) };
-    let mut rewriter = Rewriter { state, disabled: disabled_rules(settings)?, trace };
+    let mut rewriter =
+        Rewriter { state, disabled: rules_named(settings.get("skep.optimizer.disabled").unwrap_or_default())?, trace };
     for (position, pass) in stages.iter().copied().flatten().enumerate() {
         if matches!(plan, Plan::Values { .. }) {
             break;
@@ -71,8 +72,8 @@ pub(crate) fn run<'a>(
     Ok(Query { plan, output: rewriter.state.output, columns: rewriter.state.columns })
 }
 
-fn disabled_rules(settings: &Settings) -> Result<Vec<&'static str>> {
-    let listed = settings.get("skep.optimizer.disabled").unwrap_or_default();
+/// The rules that a value of `skep.optimizer.disabled` stands for: `all`, or names between commas.
+pub fn rules_named(listed: &str) -> Result<Vec<&'static str>> {
     if listed == "all" {
         return Ok(rule_names());
     }

@@ -127,6 +127,7 @@ fn setting_name(name: &str) -> &str {
 fn check(name: &str, value: &str) -> Result<()> {
     let needs = |what: &str| Err(Error::semantic(format!("the setting {name} needs {what}, not '{value}'")));
     let choices = match Settings::default_of(name) {
+        _ if name == "skep.optimizer.disabled" => return skep_optimizer::rules_named(value).map(drop),
         Some("true" | "false") => &["true", "false"][..],
         Some(default) if default.parse::<i64>().is_ok() && value.parse::<i64>().is_err() => {
             return needs("a whole number");

@@ -19,6 +19,8 @@ use crate::{Context, Statistics};
 
 /// The rows that a table function is taken to give for each one.
 const GENERATED_ROWS: f64 = 4.0;
+/// Keys whose values were not counted are taken to repeat, or the query would not group by them.
+const GUESSED_ROWS_A_GROUP: f64 = 2.0;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Estimate {
@@ -47,13 +49,16 @@ impl Estimate {
     pub fn groups<'a>(&self, keys: impl IntoIterator<Item = &'a Expr>) -> f64 {
         // Columns of one table have no more combinations than it has rows.
         let mut tables: Vec<(f64, f64)> = Vec::new();
+        let mut guessed = false;
         for spread in keys.into_iter().map(|key| self.spread(key)) {
+            guessed |= spread.guessed;
             match tables.iter_mut().find(|(rows, _)| *rows == spread.table_rows) {
                 Some((rows, combinations)) => *combinations = (*combinations * spread.distinct).min(*rows),
                 None => tables.push((spread.table_rows, spread.distinct)),
             }
         }
-        tables.iter().map(|(_, combinations)| combinations).product::<f64>().min(self.rows)
+        let most = if guessed { self.rows / GUESSED_ROWS_A_GROUP } else { self.rows };
+        tables.iter().map(|(_, combinations)| combinations).product::<f64>().min(most)
     }
 
     fn computed(&self, definitions: &[(ColumnId, Expr)]) -> HashMap<ColumnId, Spread> {

@@ -7,7 +7,7 @@ use super::spread::as_number;
 use super::{Estimate, Spread};
 
 /// Guesses for when neither statistics nor a sample can tell.
-const EQUALITY: f64 = 0.05;
+const EQUALITY: f64 = 0.1;
 const INEQUALITY: f64 = 1.0 / 3.0;
 const OTHER: f64 = 0.15;
 /// A sample in which no row passes shows only that few do.
@@ -73,6 +73,10 @@ impl Estimate {
         if !is_order(comparison) {
             let equal = equal_share(spread).min(equal_share(self.spread(right)));
             return if comparison == Comparison::NotEqual { (1.0 - equal).max(EQUALITY) } else { equal };
+        }
+        if right.as_literal().is_some() && left.as_column().is_some_and(|id| !self.columns.contains_key(&id)) {
+            // A bound on an aggregate is mostly there to find the few groups that stand out.
+            return OTHER;
         }
         let (Some(range), Some(value)) = (spread.range, right.as_literal()) else { return INEQUALITY };
         // A range of integers holds both its ends.

@@ -7,7 +7,7 @@ use crate::aggregate_calls::{Aggregates, add_combining_call, combiner};
 use crate::column_set::ColumnSet;
 use crate::copy::{inline, pass_through};
 use crate::join_order::ordered;
-use crate::properties::{is_null_with, is_repeatable};
+use crate::properties::{has_join, is_null_with, is_repeatable};
 use crate::rewriter::State;
 
 /// A second aggregate is not worth planning for fewer rows.
@@ -15,6 +15,8 @@ const LEAST_ROWS: f64 = 10_000.0;
 /// The first aggregate must cut its input to this share, and the new plan the cost to this one.
 const MOST_GROUPS_A_ROW: f64 = 0.4;
 const MOST_RELATIVE_COST: f64 = 0.9;
+/// A semi join's input is made distinct if that leaves this share of it.
+const MOST_KEYS_A_ROW: f64 = 0.1;
 
 /// Groups the side of a join that the aggregates read, by its share of the keys and what the join needs of it.
 /// The aggregate above the join then combines those partial results. It is done where it costs less.
@@ -25,35 +27,61 @@ pub(crate) fn eager_aggregation(plan: &mut Plan, state: &mut State) -> Result<()
     for input in plan.inputs_mut() {
         recurse(|| eager_aggregation(input, state))?;
     }
-    let Plan::Aggregate { input, keys, aggregates } = &*plan else { return Ok(()) };
+    let Some((joins, _)) = grouped_joins(plan) else { return Ok(()) };
+    if state.estimator.estimate(joins)?.rows < LEAST_ROWS || !is_repeatable(plan) {
+        return Ok(());
+    }
+    // Text keys gain most from waiting. Others may do harm: a date has many more values than the year that it gives.
+    for text_only in [true, false] {
+        let Some(split) = Split::new(plan, text_only) else { continue };
+        let (lower, lower_keys) = (state.estimator.estimate(&split.lower)?, split.lower_keys(&state.columns));
+        // With no keys, it would make a row out of none.
+        if lower_keys.is_empty() || lower.groups(lower_keys.iter().map(|(_, key)| key)) > lower.rows * MOST_GROUPS_A_ROW
+        {
+            continue;
+        }
+        let mut eager = split.into_plan(lower_keys, &mut state.columns)?;
+        if ordered(&mut eager, state)?.cost.total() < state.estimator.estimate(plan)?.cost.total() * MOST_RELATIVE_COST
+        {
+            *plan = eager;
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// The joins under an aggregate that can be computed in parts, and the projection between them.
+fn grouped_joins(plan: &Plan) -> Option<(&Plan, &[(ColumnId, Expr)])> {
+    let Plan::Aggregate { input, keys, aggregates } = plan else { return None };
     let (joins, definitions) = match &**input {
         Plan::Project { input, columns } => (&**input, columns.as_slice()),
         other => (other, &[][..]),
     };
     let in_parts = aggregates.iter().all(|(_, call)| combiner(call).is_some());
-    if !matches!(joins, Plan::Join(_)) || keys.is_empty() || !in_parts {
-        return Ok(());
+    (matches!(joins, Plan::Join(_)) && !keys.is_empty() && in_parts).then_some((joins, definitions))
+}
+
+/// Drops the repeats from what probes a semi or anti join only to mark its rows, when that is a join with few keys.
+/// [`eager_aggregation`] may then drop them before that join too.
+pub(crate) fn distinct_before_semi_join(plan: &mut Plan, state: &mut State) -> Result<()> {
+    for input in plan.inputs_mut() {
+        recurse(|| distinct_before_semi_join(input, state))?;
     }
-    let before = state.estimator.estimate(joins)?;
-    if before.rows < LEAST_ROWS || !is_repeatable(plan) {
+    let Plan::Join(Join { kind: JoinKind::RightSemi | JoinKind::RightAnti, left, condition: Some(condition), .. }) =
+        plan
+    else {
         return Ok(());
-    }
-    let mut split =
-        Split { lower: joins.clone(), late: Vec::new(), keys: keys.clone(), aggregates: aggregates.clone() };
-    let arguments = split.aggregates.iter_mut().flat_map(|(_, call)| call.expressions_mut());
-    arguments.chain(split.keys.iter_mut().map(|(_, key)| key)).for_each(|expr| inline(expr, definitions));
-    split.postpone_joins();
-    if split.late.is_empty() {
-        return Ok(());
-    }
-    let (lower, lower_keys) = (state.estimator.estimate(&split.lower)?, split.lower_keys(&state.columns));
-    // With no keys, it would make a row out of none.
-    if lower_keys.is_empty() || lower.groups(lower_keys.iter().map(|(_, key)| key)) > lower.rows * MOST_GROUPS_A_ROW {
-        return Ok(());
-    }
-    let mut eager = split.into_plan(lower_keys, &mut state.columns)?;
-    if ordered(&mut eager, state)?.cost.total() < state.estimator.estimate(plan)?.cost.total() * MOST_RELATIVE_COST {
-        *plan = eager;
+    };
+    let read: ColumnSet = condition.columns().collect();
+    let keys = pass_through(left.output().into_iter().filter(|id| read.contains(*id)), &state.columns);
+    // One key is probed as cheaply as it is grouped.
+    if keys.len() > 1 && matches!(**left, Plan::Join(_) | Plan::Project { .. }) && has_join(left) {
+        let estimate = state.estimator.estimate(left)?;
+        if estimate.rows >= LEAST_ROWS
+            && estimate.groups(keys.iter().map(|(_, key)| key)) <= estimate.rows * MOST_KEYS_A_ROW
+        {
+            **left = Plan::Aggregate { input: Box::new(left.take()), keys, aggregates: Vec::new() };
+        }
     }
     Ok(())
 }
@@ -68,11 +96,24 @@ struct Split {
 }
 
 impl Split {
+    fn new(plan: &Plan, text_only: bool) -> Option<Self> {
+        let (Plan::Aggregate { keys, aggregates, .. }, (joins, definitions)) = (plan, grouped_joins(plan)?) else {
+            return None;
+        };
+        let mut split =
+            Self { lower: joins.clone(), late: Vec::new(), keys: keys.clone(), aggregates: aggregates.clone() };
+        let arguments = split.aggregates.iter_mut().flat_map(|(_, call)| call.expressions_mut());
+        arguments.chain(split.keys.iter_mut().map(|(_, key)| key)).for_each(|expr| inline(expr, definitions));
+        split.postpone_joins(text_only);
+        (!split.late.is_empty()).then_some(split)
+    }
+
     /// Sets aside the joins whose other side is there to give keys, and none of the aggregates' arguments.
-    fn postpone_joins(&mut self) {
+    fn postpone_joins(&mut self, text_only: bool) {
         let (mut needed_early, mut grouped) = (ColumnSet::default(), ColumnSet::default());
         self.aggregates.iter().flat_map(|(_, call)| call.expressions()).for_each(|expr| needed_early.add_read(expr));
-        self.keys.iter().for_each(|(_, key)| grouped.add_read(key));
+        let keys = self.keys.iter().map(|(_, key)| key);
+        keys.filter(|key| !text_only || key.data_type.is_text()).for_each(|key| grouped.add_read(key));
         let has = |side: &Plan, set: &ColumnSet| side.output().into_iter().any(|id| set.contains(id));
 
         let mut current = &mut self.lower;

@@ -1,0 +1,26 @@
+-- Queries that a materialized view answers, and like ones that it cannot.
+SET skep.optimizer.verify=true;
+CREATE TABLE shops (shop int, city string);
+INSERT INTO shops VALUES (1, 'Ely'), (2, 'Ely'), (3, 'Rye');
+CREATE TABLE sales (shop int, day int, amount int);
+INSERT INTO sales SELECT pos % 3 + 1, pos % 4, pos FROM (SELECT posexplode(split(space(119), ' '))) n;
+CREATE MATERIALIZED VIEW daily AS
+SELECT shop, day, sum(amount) AS total, count(amount) AS n FROM sales WHERE day > 0 GROUP BY shop, day;
+-- A roll-up, with a narrower filter, another table, and AVG from SUM and COUNT.
+EXPLAIN SELECT city, avg(amount) FROM sales JOIN shops ON sales.shop = shops.shop WHERE day IN (2, 3) GROUP BY city;
+--~ Scan default.daily
+SELECT city, count(amount), sum(amount) FROM sales JOIN shops ON sales.shop = shops.shop WHERE day IN (2, 3) GROUP BY city;
+--> Ely	40	2420
+--> Rye	20	1210
+EXPLAIN SELECT count(amount), max(day) FROM sales WHERE day > 7;
+--~ Scan default.daily
+SELECT count(amount), max(day) FROM sales WHERE day > 7;
+--> 0	NULL
+EXPLAIN RULES SELECT sum(amount) FROM sales WHERE day >= 0;
+--~ its conditions drop rows
+EXPLAIN RULES SELECT max(amount) FROM sales WHERE day > 0;
+--~ aggregates cannot be computed
+EXPLAIN RULES SELECT sum(amount) FROM sales WHERE day > 0 AND amount > 3;
+--~ lacks a column
+SELECT sum(day) FROM sales WHERE day > 0;
+--> 180
