@@ -156,6 +156,9 @@ impl<'a> Execution<'a> {
 
     pub fn select(&self, query: &ast::Query, sink: &mut dyn Sink) -> Result<()> {
         let mut analyzed = self.planning(|| self.analyzer().query(query))?;
+        if !analyzed.tables.is_empty() {
+            self.session.transactions.check()?;
+        }
         let (fields, mut titles) = (std::mem::take(&mut analyzed.fields), std::mem::take(&mut analyzed.headers));
         if !self.settings().is_on("hive.resultset.use.unique.column.names") {
             titles = fields.iter().map(|field| field.name.clone()).collect();

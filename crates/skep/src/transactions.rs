@@ -15,6 +15,7 @@ use skep_syntax::ast::{self, Statement};
 use skep_types::{Error, Result};
 
 use crate::execution::Execution;
+use crate::insert::sort_for_files;
 use crate::scans::Scans;
 
 /// How often a statement runs before its conflict is the user's to handle.
@@ -38,6 +39,11 @@ struct State {
 impl Transactions {
     pub fn snapshot(&self) -> Option<Arc<Snapshot>> {
         self.state.lock().open.as_ref().map(Transaction::snapshot)
+    }
+
+    /// Fails if the open transaction has been aborted, so that what it reads would mislead.
+    pub fn check(&self) -> Result<()> {
+        self.state.lock().open.iter().try_for_each(Transaction::check)
     }
 
     /// Runs a statement, and runs it again if it is a transaction of its own that loses to another.
@@ -97,7 +103,8 @@ impl Execution<'_> {
         }
         match &state.open {
             Some(_) if writes && state.is_read_only => Err(Error::semantic("the transaction is read-only")),
-            Some(open) if uses_rows => open.check(),
+            Some(open) if writes => open.check(),
+            Some(_) if uses_rows => Ok(()),
             Some(_)
                 if !matches!(
                     statement,
@@ -224,7 +231,10 @@ impl Execution<'_> {
         })
     }
 
-    pub fn change_rows(&self, RowChanges { table, analyzed }: RowChanges) -> Result<()> {
+    pub fn change_rows(&self, RowChanges { table, mut analyzed }: RowChanges) -> Result<()> {
+        if !table.is_transactional() || table.is_insert_only() {
+            sort_for_files(&table, &mut analyzed.query);
+        }
         let planned = self.plan(analyzed)?;
         let mut change = self.begin_write(self.session.storage.change(), [Some(&*table)].into_iter())?;
         let mut changer = RowChanger::new(&table, self.settings(), &mut change)?;

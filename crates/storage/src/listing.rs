@@ -4,11 +4,15 @@ use std::fs::{self, File, Metadata};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use skep_types::{Error, Result};
 
 /// Folders nest no deeper than this, which also stops a loop of symbolic links.
 const MAX_DEPTH: usize = 32;
+
+/// The longest step of the clock that file systems take their times from.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// A file as it was when it was listed. Equal values mean equal contents.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +46,17 @@ impl DataFile {
 
     pub fn name(&self) -> &str {
         self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
+    /// Waits until any further write would change the file's times, which tick coarsely. False if that takes too long.
+    pub(crate) fn wait_until_settled(&self) -> bool {
+        let in_whole_seconds = self.changed % 1_000_000_000 == 0;
+        let changed = UNIX_EPOCH + Duration::from_nanos(self.changed.try_into().unwrap_or(0));
+        let age = changed.elapsed().unwrap_or_default();
+        if !in_whole_seconds {
+            std::thread::sleep(CLOCK_TICK.saturating_sub(age));
+        }
+        !in_whole_seconds || age > Duration::from_secs(2)
     }
 
     /// What a rename leaves as it is, and a write does not.

@@ -41,6 +41,25 @@ pub fn holds_deltas(folder: &Path, files: &[DataFile]) -> bool {
     files.iter().any(|file| directory(file).is_some())
 }
 
+/// Refuses files that a query names by path, if some of them delete or replace rows of others.
+pub fn check_loose(files: &[DataFile]) -> Result<()> {
+    let directories: Vec<_> = files.iter().filter_map(|file| file.path.parent()).collect();
+    let is_mixed = |directory: &Path| match DirectoryName::of(directory).map(|name| name.kind) {
+        Some(Kind::DeleteDelta) => true,
+        Some(Kind::Base) => directories
+            .iter()
+            .any(|other| *other != directory && other.starts_with(directory.parent().unwrap_or(directory))),
+        _ => false,
+    };
+    match directories.chunk_by(|a, b| a == b).map(|same| same[0]).find(|directory| is_mixed(directory)) {
+        None => Ok(()),
+        Some(directory) => {
+            Err(Error::file(directory, "it is part of a transactional table, whose files cannot be read one by one")
+                .with_help("create an external table at the folder that holds it"))
+        }
+    }
+}
+
 /// The bases and deltas in a folder, whether or not they count.
 pub fn directory_names(folder: &Path) -> Vec<DirectoryName> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();

@@ -29,7 +29,7 @@ mod writes;
 
 pub use compaction::{CompactionKind, Compactor};
 pub(crate) use event_file::{Inserts, NewRows};
-pub(crate) use folder::holds_deltas;
+pub(crate) use folder::{check_loose, holds_deltas};
 pub use history::{Compaction, CompactionState};
 pub use registry::{OpenTransaction, Registry};
 pub use row_changes::RowChanger;

@@ -51,6 +51,8 @@ impl DirectoryName {
         let prefixes = [("base_", Kind::Base), ("delta_", Kind::Delta), ("delete_delta_", Kind::DeleteDelta)];
         let (rest, kind) = prefixes.into_iter().find_map(|(prefix, kind)| Some((name.strip_prefix(prefix)?, kind)))?;
         let (rest, visibility) = rest.split_once("_v").unwrap_or((rest, "0"));
+        // Hive pads its ids, which tells them from an ordinary table's `base_2024`.
+        rest.split('_').next().filter(|id| id.len() >= 7)?;
         let number = |text: &str| text.parse::<i64>().ok().filter(|number| (0..1 << 62).contains(number));
         let name = match (kind, &rest.split('_').map(number).collect::<Option<Vec<_>>>()?[..]) {
             (Kind::Base, &[last] | &[last, _]) => Self::base(last),

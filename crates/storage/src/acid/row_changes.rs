@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
-use arrow_array::{Array, BooleanArray, RecordBatch};
+use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch, StructArray};
 use arrow_select::filter::filter_record_batch;
 use foldhash::HashMap;
 use skep_catalog::Table;
@@ -30,7 +30,7 @@ pub struct RowChanger {
 
 impl RowChanger {
     pub fn new(table: &Arc<Table>, settings: &Settings, change: &mut Change) -> Result<Self> {
-        // The new rows go to partitions that exist, however many those are.
+        // An update may touch any number of partitions, or none.
         let mut settings = settings.clone();
         settings.set("hive.exec.max.dynamic.partitions", &usize::MAX.to_string());
         settings.set("hive.error.on.empty.partition", "false");
@@ -44,36 +44,44 @@ impl RowChanger {
         let [row @ .., ids, deletes, inserts] = batch.columns() else {
             return Err(Error::internal("a changed row has no id"));
         };
-        let (ids, deletes, inserts) = (ids.as_struct(), deletes.as_boolean(), inserts.as_boolean());
+        let (deletes, inserts) = (deletes.as_boolean(), inserts.as_boolean());
+        if let Some(ids) = ids.as_struct_opt() {
+            self.note_matches(ids, &row[row.len() - self.table.partition_keys.len()..], deletes);
+        }
+        self.rows += (deletes.values() | inserts.values()).count_set_bits() as u64;
+        if inserts.true_count() == 0 {
+            return Ok(());
+        }
+        let inserted = filter_record_batch(batch, inserts).map_err(|cause| Error::internal(cause.to_string()))?;
+        self.inserter.write(&inserted, change)
+    }
+
+    fn note_matches(&mut self, ids: &StructArray, keys: &[ArrayRef], deletes: &BooleanArray) {
         let [writes, numbers] = [0, 2].map(|at| ids.column(at).as_primitive::<Int64Type>());
         let properties = ids.column(1).as_primitive::<Int32Type>();
-        let keys = &row[row.len() - self.table.partition_keys.len()..];
         let arena = Arena::new();
         let key = |at: usize| {
             let arena = &arena;
             keys.iter().map(move |key| datum_at(key, at, arena))
         };
-        let old: Vec<_> = (0..batch.num_rows()).filter(|&at| ids.is_valid(at)).collect();
+        let old: Vec<_> = (0..ids.len()).filter(|&at| ids.is_valid(at)).collect();
         for together in old.chunk_by(|&a, &b| key(a).eq(key(b))) {
             let id = |at| RowId { write: writes.value(at), property: properties.value(at), row: numbers.value(at) };
             let matched = self.matched.entry(key(together[0]).map(Value::from).collect()).or_default();
             matched.extend(together.iter().map(|&at| (id(at), deletes.value(at))));
         }
-        self.rows += BooleanArray::new(deletes.values() | inserts.values(), None).true_count() as u64;
-        if inserts.true_count() == 0 {
-            return Ok(());
-        }
-        self.inserter
-            .write(&filter_record_batch(batch, inserts).map_err(|cause| Error::internal(cause.to_string()))?, change)
     }
 
     /// Also gives the number of rows that were inserted, updated or deleted.
     pub fn finish(self, change: &mut Change) -> Result<(Written, u64)> {
         let Self { table, settings, inserter, matched, rows } = self;
+        let written = inserter.finish(change)?;
+        if matched.is_empty() {
+            return Ok((written, rows));
+        }
         let format = EventFormat::of(&table, &settings)?;
         let format =
             format.ok_or_else(|| Error::execution(format!("{} is not a transactional ORC table", table.name)))?;
-        let written = inserter.finish(change)?;
         for (values, mut matched) in matched {
             matched.sort_unstable();
             let is_repeated = matched.array_windows().any(|[(id, _), (next, _)]| id == next);

@@ -36,6 +36,8 @@ struct FolderRows {
 pub struct AcidFile {
     rows: Arc<FolderRows>,
     place: Place,
+    /// The ids of all its rows, which a statement asks for more than once.
+    ids: Arc<OnceLock<ArrayRef>>,
 }
 
 impl Reader {
@@ -69,7 +71,7 @@ impl Reader {
         let rows =
             Arc::new(FolderRows { lease: self.lease.clone(), folder, shows_deleted, deletions: OnceLock::new() });
         let listed = rows.folder.row_files().map(|(place, _, stored)| ListedFile {
-            acid: has_ids.then(|| AcidFile { rows: rows.clone(), place }),
+            acid: has_ids.then(|| AcidFile { rows: rows.clone(), place, ids: Arc::default() }),
             ..ListedFile::new(stored.file.clone(), schema, values)
         });
         listed.collect()
@@ -139,6 +141,10 @@ impl Overlay {
         let shown = dead.filter(|_| self.file.rows.shows_deleted).map_or(&[][..], |dead| deleted_within(dead, &rows));
         for (column, wanted) in segment.columns.iter_mut().zip(&self.wanted) {
             match wanted {
+                Wanted::RowId if rows.len() == known => {
+                    *column =
+                        Column::Arrow(narrow(self.file.ids.get_or_init(|| row_ids(&self.runs, &rows, shown)).clone())?);
+                }
                 Wanted::RowId => *column = Column::Arrow(narrow(row_ids(&self.runs, &rows, shown))?),
                 Wanted::RowIsDeleted if !shown.is_empty() => *column = Column::Arrow(narrow_bits(mask(shown, &rows))?),
                 _ => {}

@@ -51,7 +51,7 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    pub(super) fn folder(&self, table: &Table, path: &Path) -> Result<Arc<Folder>> {
+    pub(crate) fn folder(&self, table: &Table, path: &Path) -> Result<Arc<Folder>> {
         if let Some(known) = self.written.lock().get(path).cloned().or_else(|| self.committed(table.id, path)) {
             return Ok(known);
         }

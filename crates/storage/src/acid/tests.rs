@@ -180,13 +180,11 @@ fn a_streamed_file_counts_up_to_its_last_flush() {
 fn the_newest_base_and_the_widest_deltas_count() {
     let counted = |names: &str| {
         let folder = tempfile::tempdir().unwrap();
-        names.split(' ').for_each(|name| fs::create_dir(folder.path().join(name)).unwrap());
+        let padded = |name: &str| name.replace("base_", "base_000000").replace("delta_", "delta_000000");
+        names.split(' ').for_each(|name| fs::create_dir(folder.path().join(padded(name))).unwrap());
         let chosen = Folder::list(folder.path()).unwrap().directories;
-        chosen
-            .iter()
-            .map(|directory| directory.paths[0].file_name().unwrap().to_str().unwrap())
-            .collect::<Vec<_>>()
-            .join(" ")
+        let names = chosen.iter().map(|directory| directory.paths[0].file_name().unwrap().to_str().unwrap());
+        names.collect::<Vec<_>>().join(" ").replace("000000", "")
     };
     assert_eq!(counted("old delta_1_1_0 delta_1_1_1"), "old delta_1_1_0 delta_1_1_1");
     assert_eq!(counted("old base_2 base_4_v7 base_4_v9 delta_4_4_0 delta_5_5_0"), "base_4_v9 delta_5_5_0");

@@ -22,6 +22,9 @@ use crate::{DataFile, layout};
 /// Smaller files decode faster than an entry opens, so their columns are kept in memory alone.
 const SMALLEST_STORED_FILE: u64 = 128 << 10;
 
+/// Telling other processes of a smaller file's first scan would cost much of what the scan does.
+const SMALLEST_NOTED_FILE: u64 = 1 << 20;
+
 /// Well under the kernel's limit on a process's mappings.
 const MOST_OPEN_ENTRIES: usize = 30_000;
 const MOST_BYTES_IN_MEMORY: u64 = 256 << 20;
@@ -48,6 +51,13 @@ pub(crate) enum Lookup {
     Unknown,
 }
 
+enum Scanned {
+    /// The statement that first scanned the column.
+    FirstBy(u64),
+    /// The column was encoded and found no room, so it is not encoded in vain again.
+    TooLarge,
+}
+
 #[derive(Default)]
 struct Memory {
     open: HashMap<Key, (Arc<Entry>, PathBuf)>,
@@ -55,8 +65,7 @@ struct Memory {
     small_bytes: u64,
     /// Whether entries were stored since the cache was last trimmed.
     grown: bool,
-    /// The statement that first scanned each column.
-    scanned: HashMap<Key, u64>,
+    scanned: HashMap<Key, Scanned>,
     /// A file's rows, and what its footer or a sample says of the column.
     estimates: HashMap<Key, (u64, ColumnStatistics)>,
 }
@@ -97,12 +106,11 @@ impl Cache {
         if let Some(entry) = stored.as_ref().and_then(|stored| Entry::map(stored, key)) {
             return Lookup::Cached(self.keep_open(file, key, entry));
         }
-        // An empty or damaged entry stands for a scan by another process.
-        let first_scan = self.memory.lock().scanned.get(&key).copied();
-        if first_scan.map_or(stored.is_some(), |first| first != statement) {
-            Lookup::ScannedBefore
-        } else {
-            Lookup::Unknown
+        match self.memory.lock().scanned.get(&key) {
+            Some(&Scanned::FirstBy(first)) if first != statement => Lookup::ScannedBefore,
+            // An empty or damaged entry stands for a scan by another process.
+            None if stored.is_some() => Lookup::ScannedBefore,
+            _ => Lookup::Unknown,
         }
     }
 
@@ -112,11 +120,16 @@ impl Cache {
         if memory.scanned.len() >= MOST_REMEMBERED_COLUMNS {
             memory.scanned.clear();
         }
-        let is_first = memory.scanned.insert(key, statement).is_none();
+        let is_first = !memory.scanned.contains_key(&key);
+        memory.scanned.entry(key).or_insert(Scanned::FirstBy(statement));
         drop(memory);
-        if is_first {
+        if is_first && file.size >= SMALLEST_NOTED_FILE {
             self.leave_note(file, key);
         }
+    }
+
+    pub fn can_hold(&self, file: &DataFile, key: Key) -> bool {
+        self.entry_path(file, key).is_none_or(|path| self.prepare_folder(&path, key))
     }
 
     /// Makes an empty entry, for other processes to see.
@@ -147,13 +160,16 @@ impl Cache {
         let Some(path) = self.entry_path(file, key) else { return self.keep_open(file, key, entry) };
         match self.prepare_folder(&path, key).then(|| entry.store(&path, key, limit)).flatten() {
             Some(mapped) => {
-                self.memory.lock().grown = true;
+                let mut memory = self.memory.lock();
+                memory.grown = true;
+                // Once it is evicted, the column has to earn its place again.
+                memory.scanned.remove(&key);
+                drop(memory);
                 self.keep_open(file, key, mapped)
             }
             None => {
-                // So that the next scan does not encode the column in vain as well.
                 let _ = fs::remove_file(&path);
-                self.memory.lock().scanned.remove(&key);
+                self.memory.lock().scanned.insert(key, Scanned::TooLarge);
                 Arc::new(entry)
             }
         }

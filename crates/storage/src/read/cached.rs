@@ -1,17 +1,23 @@
 //! Taking a file's columns from the cache, and filling it on their second scan.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use rayon::prelude::*;
 use skep_column::{Column, Segment};
 use skep_types::{Error, Result};
 
-use super::{ListedFile, Reader, Wanted};
+use super::{ListedFile, Listing, Reader, Wanted};
 use crate::DataFile;
 use crate::cache::{Cache, Entry, Key, Lookup};
 
 /// A column is encoded whole, in memory, so larger files are always streamed.
 const LARGEST_CACHED_FILE: u64 = 3 << 30;
+
+/// The size of a file, times the number of its columns that are decoded at once, stays near this.
+const BYTES_FILLED_TOGETHER: u64 = 4 << 30;
+
+const MOST_ENTRIES_A_STATEMENT: usize = 25_000;
 
 pub(super) type Entries = Vec<Arc<Entry>>;
 
@@ -35,6 +41,15 @@ impl Reader {
         positions.par_iter().map(|&at| self.cache().look_up(&file.file, file.key(at), self.statement)).collect()
     }
 
+    /// Whether the statement may map these many more entries. A process can hold only so many mappings.
+    pub(super) fn may_map(&self, listing: &Listing, wanted: &[Wanted]) -> bool {
+        let entries = listing.files.len() * wanted.len().max(1);
+        let within = |mapped: usize| Some(mapped + entries).filter(|&total| total <= MOST_ENTRIES_A_STATEMENT);
+        self.uses_cache
+            && !wanted.contains(&Wanted::BlockOffset)
+            && self.entries_mapped.fetch_update(Ordering::Relaxed, Ordering::Relaxed, within).is_ok()
+    }
+
     /// The columns, if all are cached or have been scanned before. Otherwise this counts as their first scan.
     pub(super) fn scanned_columns(&self, file: &ListedFile, positions: &[usize], whole: bool) -> Option<Entries> {
         let found = self.look_up(file, positions);
@@ -51,20 +66,23 @@ impl Reader {
             return None;
         }
         // If the file is at fault, streaming it will say so.
-        let mut filled = self.fill(file, &missing).ok()?.into_iter();
-        found
-            .into_iter()
-            .map(|found| if let Lookup::Cached(entry) = found { Some(entry) } else { filled.next() })
-            .collect()
+        let mut filled = if missing.is_empty() { Vec::new() } else { self.fill(file, &missing).ok()? }.into_iter();
+        let entry = |found| if let Lookup::Cached(entry) = found { Some(entry) } else { filled.next() };
+        found.into_iter().map(entry).collect()
     }
 
+    /// Gives no entries if the file cannot be cached.
     fn fill(&self, file: &ListedFile, positions: &[usize]) -> Result<Entries> {
-        if positions.is_empty() {
-            return Ok(Vec::new());
-        }
-        // Where columns can be read apart, only as many as there are threads are in memory at once.
-        let together = if file.schema.is_columnar() { rayon::current_num_threads() } else { positions.len() };
         let mut entries = Vec::new();
+        if !self.cache().can_hold(&file.file, file.key(positions[0])) || !file.file.wait_until_settled() {
+            return Ok(entries);
+        }
+        let together = match file.schema.is_columnar() {
+            true => {
+                (BYTES_FILLED_TOGETHER / file.file.size).clamp(2, 2.max(rayon::current_num_threads() as u64)) as usize
+            }
+            false => positions.len(),
+        };
         for positions in positions.chunks(together) {
             let columns = self.read_whole(file, positions)?;
             // A file that was rewritten in place meanwhile must not be remembered under its old identity.

@@ -8,7 +8,7 @@ use skep_formats::Format;
 use skep_types::{DataType, Error, Result, Value, text};
 
 use super::{ListedFile, Listing, Reader, Schema};
-use crate::{DataFile, layout, list_files, match_paths};
+use crate::{DataFile, acid, layout, list_files, match_paths};
 
 /// Matched files, described as a table whose partition keys come from their `key=value` folders.
 pub struct LooseFiles {
@@ -24,7 +24,7 @@ impl LooseFiles {
     pub fn listing(&self, chosen: Vec<(usize, Vec<Value>)>) -> Listing {
         let listed =
             |(at, values): (usize, Vec<Value>)| ListedFile::new(self.files[at].clone(), &self.schema, &values.into());
-        Listing { files: chosen.into_iter().map(listed).collect() }
+        Listing { files: chosen.into_iter().map(listed).collect() }.deferring()
     }
 }
 
@@ -40,6 +40,7 @@ impl Reader {
         if files.is_empty() {
             return Err(Error::semantic(format!("no file with any data matches {}", path.display())).with_code(10027));
         }
+        acid::check_loose(&files)?;
         let paths: Vec<_> = files.iter().map(|file| &file.path).collect();
         let (format, fields) = Format::infer(&paths, &self.settings)?;
 

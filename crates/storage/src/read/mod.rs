@@ -9,14 +9,14 @@ mod versions;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use skep_catalog::{BasicStatistics, Partition, Table};
+use skep_catalog::{BasicStatistics, Catalog, Partition, Table};
 use skep_column::{Column, Part, Parts, Segment};
-use skep_types::{Result, Settings, Value};
+use skep_types::{Error, Result, Settings, Value};
 
 pub use self::loose::LooseFiles;
 pub(crate) use self::schema::Schema;
@@ -25,6 +25,12 @@ pub use self::statistics::{ColumnEstimate, Estimate};
 use crate::acid::{self, AcidFile, Snapshot};
 use crate::cache::stable_hash;
 use crate::{DataFile, Lease, Storage, layout, list_files};
+
+/// One worker reads a smaller file in a few milliseconds.
+const SMALL_FILE_BYTES: u64 = 16 << 20;
+
+/// A scan of more files opens the small ones only as it comes to them, which it may never do.
+const MANY_FILES: usize = 64;
 
 /// A column that a scan asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,11 +53,19 @@ pub(crate) struct ListedFile {
     pub schema: Arc<Schema>,
     pub partition: Arc<[Value]>,
     pub acid: Option<AcidFile>,
+    pub opens_late: bool,
 }
 
 impl ListedFile {
     pub fn new(file: DataFile, schema: &Arc<Schema>, partition: &Arc<[Value]>) -> Self {
-        Self { identity: stable_hash(&file), file, schema: schema.clone(), partition: partition.clone(), acid: None }
+        Self {
+            identity: stable_hash(&file),
+            file,
+            schema: schema.clone(),
+            partition: partition.clone(),
+            acid: None,
+            opens_late: false,
+        }
     }
 
     /// The value of a column that the file does not hold.
@@ -82,6 +96,13 @@ impl Listing {
         self.files.iter().map(|listed| listed.file.size).sum()
     }
 
+    fn deferring(mut self) -> Self {
+        if self.files.len() > MANY_FILES {
+            self.files.iter_mut().for_each(|listed| listed.opens_late = listed.file.size < SMALL_FILE_BYTES);
+        }
+        self
+    }
+
     /// Keeps the files that pass a test.
     pub fn retain(&mut self, mut keep: impl FnMut(&DataFile) -> bool) {
         self.files.retain(|listed| keep(&listed.file));
@@ -95,6 +116,7 @@ pub struct Reader {
     statement: u64,
     uses_cache: bool,
     cache_limit: u64,
+    entries_mapped: AtomicUsize,
     pub(crate) is_cancelled: Box<dyn Fn() -> bool + Send + Sync>,
     /// What the statement sees of transactional tables. A transaction's statements share one.
     pub snapshot: Arc<Snapshot>,
@@ -117,6 +139,7 @@ impl Reader {
             statement: STATEMENTS.fetch_add(1, Ordering::Relaxed),
             uses_cache: settings.is_on("skep.cache.enabled"),
             cache_limit: settings.number("skep.cache.max.bytes").ok().flatten().unwrap_or(u64::MAX),
+            entries_mapped: AtomicUsize::new(0),
             is_cancelled: Box::new(is_cancelled),
             snapshot: Arc::default(),
             listed: Mutex::default(),
@@ -132,11 +155,12 @@ impl Reader {
         choose: impl FnOnce() -> Result<Vec<(Partition, Vec<Value>)>>,
     ) -> Result<Listing> {
         self.lease.pin(|| {
+            check_unaltered(self.lease.storage().catalog(), table)?;
             let mut listing = Listing::default();
             if !table.is_partitioned() {
                 let schema = Arc::new(Schema::new(table, None, &self.settings)?);
                 self.list_into(&mut listing, table, None, &schema, &Arc::default())?;
-                return Ok(listing);
+                return Ok(listing.deferring());
             }
             let mut last: Option<(Partition, Arc<Schema>)> = None;
             let mut chosen = choose()?;
@@ -151,7 +175,7 @@ impl Reader {
                 self.list_into(&mut listing, table, Some(&partition), &schema, &values.into())?;
                 last = Some((partition, schema));
             }
-            Ok(listing)
+            Ok(listing.deferring())
         })
     }
 
@@ -188,9 +212,15 @@ impl Reader {
         if let Some(parts) = self.cached_parts(listing, wanted) {
             return Ok(parts);
         }
-        let parts: Vec<_> = listing.files.par_iter().map(|file| self.file_parts(file, wanted, whole)).collect();
+        let maps = self.may_map(listing, wanted);
+        let open = |file| if maps { self.file_parts(file, wanted, whole) } else { self.streamed_parts(file, wanted) };
+        // Caching a file takes its columns' size in memory, so only small files are opened side by side.
+        let runs = listing.files.chunk_by(|a, b| !maps || a.file.size.max(b.file.size) < SMALL_FILE_BYTES);
+        let parts: Result<Vec<Vec<_>>> = runs
+            .map(|run| if let [file] = run { Ok(vec![open(file)?]) } else { run.par_iter().map(open).collect() })
+            .collect();
         self.cache().trim(self.cache_limit);
-        Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
+        Ok(parts?.into_iter().flatten().flatten().collect())
     }
 
     /// The listed rows, if this process has all their wanted columns open. This touches no file.
@@ -202,8 +232,12 @@ impl Reader {
     pub(crate) fn file_parts(&self, file: &ListedFile, wanted: &[Wanted], whole: bool) -> Result<Parts> {
         match self.mapped(file, wanted, &|positions| self.scanned_columns(file, positions, whole)) {
             Some(segment) => Ok(vec![Part::Mapped(segment)]),
-            None => Ok(self.live_splits(file, wanted)?.into_iter().map(Part::Streamed).collect()),
+            None => self.streamed_parts(file, wanted),
         }
+    }
+
+    fn streamed_parts(&self, file: &ListedFile, wanted: &[Wanted]) -> Result<Parts> {
+        Ok(self.live_splits(file, wanted)?.into_iter().map(Part::Streamed).collect())
     }
 
     /// The whole file, if `fetch` has the columns at the positions that it is asked for.
@@ -230,6 +264,18 @@ impl Reader {
         match &file.acid {
             Some(acid) => acid.complete(segment, wanted).ok(),
             None => Some(segment),
+        }
+    }
+}
+
+/// Another session may have dropped or altered the table since the statement looked it up.
+fn check_unaltered(catalog: &Catalog, table: &Table) -> Result<()> {
+    let current = if table.temporary { catalog.table(&table.name)? } else { catalog.stored_table(&table.name)? };
+    match current {
+        Some(now) if (now.id, &now.location, &now.storage) == (table.id, &table.location, &table.storage) => Ok(()),
+        _ => {
+            Err(Error::execution(format!("table {} was dropped or altered meanwhile", table.name))
+                .with_help("try again"))
         }
     }
 }

@@ -1,12 +1,14 @@
 //! Reading a file itself, with the columns that it does not hold added.
 
-use std::sync::Arc;
+use std::iter;
+use std::sync::{Arc, OnceLock};
 
 use skep_column::{ArrayBuilder, Bounds, Column, Segment, Segments, Split};
-use skep_formats::{BLOCK_OFFSET, Splits};
+use skep_formats::{BLOCK_OFFSET, Source, Splits};
 use skep_types::{Arena, Result, Value};
 
 use super::{ListedFile, Reader, Schema, Wanted};
+use crate::bucketing::Bucketing;
 
 /// Where one of a scan's columns comes from. An `index` is among the columns that the format gives.
 enum Origin {
@@ -35,7 +37,14 @@ impl Reader {
             }
         };
         let origins: Arc<[Origin]> = wanted.iter().map(&mut origin).collect();
-        let splits = schema.format.open(self.lease.source(&file.file), &schema.stored, &positions)?;
+        let source = self.lease.source(&file.file);
+        let splits = if file.opens_late {
+            let estimated_rows = file.file.size / (4 * schema.stored.len().max(1) as u64) + 1;
+            vec![Arc::new(Late { source, schema: schema.clone(), positions, estimated_rows, splits: OnceLock::new() })
+                as _]
+        } else {
+            schema.format.open(source, &schema.stored, &positions)?
+        };
         let bucket = self.known_bucket(file, wanted);
         if bucket.is_none()
             && origins.iter().enumerate().all(|(at, origin)| matches!(origin, Origin::Read { index } if *index == at))
@@ -57,6 +66,30 @@ impl Reader {
     }
 }
 
+/// A whole file, which is not opened until it is read.
+struct Late {
+    source: Arc<dyn Source>,
+    schema: Arc<Schema>,
+    positions: Vec<usize>,
+    estimated_rows: u64,
+    splits: OnceLock<Result<Splits>>,
+}
+
+impl Split for Late {
+    fn estimated_rows(&self) -> u64 {
+        self.estimated_rows
+    }
+
+    fn read<'a>(&'a self, bounds: &[Bounds]) -> Result<Segments<'a>> {
+        let open = || self.schema.format.open(self.source.clone(), &self.schema.stored, &self.positions);
+        let (splits, bounds) = (self.splits.get_or_init(open).as_ref().map_err(Clone::clone)?, bounds.to_vec());
+        let read = move |split: &'a Arc<dyn Split>| {
+            split.read(&bounds).unwrap_or_else(|error| Box::new(iter::once(Err(error))))
+        };
+        Ok(Box::new(splits.iter().flat_map(read)))
+    }
+}
+
 struct Completed {
     inner: Arc<dyn Split>,
     origins: Arc<[Origin]>,
@@ -66,6 +99,24 @@ struct Completed {
 }
 
 impl Completed {
+    /// Whether the file's partition or its bucket shows that it has no row within the bounds.
+    /// Those may come from a join's other side, which prunes partitions at run time.
+    fn is_outside(&self, bounds: &[Bounds]) -> bool {
+        let excludes = |bounds: &Bounds| match &self.origins[bounds.column] {
+            Origin::Constant(value) => {
+                value.is_null()
+                    || bounds.min.as_ref().is_some_and(|min| value.compare(min).is_lt())
+                    || bounds.max.as_ref().is_some_and(|max| value.compare(max).is_gt())
+            }
+            _ => false,
+        };
+        let in_other_bucket = |(bucketing, (bucket, columns)): (&Bucketing, &(usize, Vec<usize>))| {
+            bucketing.bucket_within(bounds, columns).is_some_and(|wanted| wanted != *bucket)
+        };
+        bounds.iter().any(excludes)
+            || self.schema.bucketing.as_ref().zip(self.bucket.as_ref()).is_some_and(in_other_bucket)
+    }
+
     fn complete(&self, segment: Segment) -> Result<Segment> {
         let column = |origin: &Origin| match *origin {
             Origin::Read { index } => Ok(segment.columns[index].clone()),
@@ -89,10 +140,8 @@ impl Split for Completed {
     }
 
     fn read<'a>(&'a self, bounds: &[Bounds]) -> Result<Segments<'a>> {
-        if let (Some(bucketing), Some((bucket, columns))) = (&self.schema.bucketing, &self.bucket)
-            && bucketing.bucket_within(bounds, columns).is_some_and(|wanted| wanted != *bucket)
-        {
-            return Ok(Box::new(std::iter::empty()));
+        if self.is_outside(bounds) {
+            return Ok(Box::new(iter::empty()));
         }
         let renumber = |bounds: &Bounds| match self.origins[bounds.column] {
             Origin::Read { index } => Some(Bounds { column: index, ..bounds.clone() }),

@@ -23,7 +23,12 @@ impl Reader {
                 let location = partition.map_or(&table.location, |partition| &partition.location);
                 let schema = Schema::new(table, partition, &self.settings)?;
                 let reading = stable_hash(&(schema.column_key(0), partition.map(|partition| &partition.values)));
-                let files = self.files_under(&layout::parse_location(location, storage.root())?)?;
+                let folder = layout::parse_location(location, storage.root())?;
+                if table.is_transactional() {
+                    // The statement's scans must see these very files.
+                    self.snapshot.folder(table, &folder)?;
+                }
+                let files = self.files_under(&folder)?;
                 let files = files.iter().filter(|file| file.size > 0);
                 versions.extend(files.map(|file| (stable_hash(&(reading, file)), file.clone())));
                 Ok(())

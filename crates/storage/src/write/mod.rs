@@ -194,6 +194,11 @@ impl Written {
                 let current =
                     if table.temporary { catalog.table(&table.name)? } else { catalog.stored_table(&table.name)? };
                 let old = current.filter(|current| current.id == table.id).unwrap_or_else(|| table.clone());
+                if (&old.location, &old.storage) != (&table.location, &table.storage) {
+                    return Err(
+                        Error::execution(format!("table {} was altered meanwhile", table.name)).with_help("try again")
+                    );
+                }
                 let mut new = Table::clone(&old);
                 self.update(folder, &mut new.properties)?;
                 return catalog.commit([CatalogChange::AlterTable { old, new: Arc::new(new) }]);
