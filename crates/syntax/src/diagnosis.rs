@@ -5,6 +5,9 @@ use skep_types::Error;
 use crate::keywords::is_reserved;
 use crate::lexer::{Lexeme, Token, slice};
 
+/// Hive's error code.
+const NAME_HAS_DOT: u32 = 10431;
+
 const MOST_CHOICES: usize = 10;
 const LONGEST_EXCERPT: usize = 40;
 
@@ -50,6 +53,10 @@ pub fn unexpected(text: &str, lexemes: &[Lexeme], place: usize, expected_at: &dy
         None if lexeme.is(Token::String) => word.to_owned(),
         None => format!("'{word}'"),
     };
+    if lexeme.is(Token::Dot) && place > 2 && lexemes[place - 2].is(Token::Dot) {
+        let error = Error::parse("a table's name has at most two parts: database.table");
+        return error.with_code(NAME_HAS_DOT).at(lexeme.span);
+    }
     let error = Error::parse(format!("expected {}, but found {found}", describe(&expected)));
     let error = error.at(if lexeme.is(Token::End) { lexemes[place - 1].span } else { lexeme.span });
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use skep_types::{Error, Result};
 
-/// Hive's `hive.variable.substitute.depth`.
+/// Hive's default for `hive.variable.substitute.depth`.
 const MOST_ROUNDS: usize = 40;
 /// Variables that refer to each other can double the text each round.
 const MOST_GROWTH: usize = 64 << 20;

@@ -14,6 +14,8 @@ fn errors_give_the_place_and_what_was_expected() {
         ("SELECT CAST(a AS strng)", "strng", "not a type", Some("did you mean string?")),
         ("SELECT CAST(a AS decimal(5,6))", "decimal(5,6)", "scale", None),
         ("SELECT 1 LIMIT 1.5", "1.5", "whole number", None),
+        ("DESCRIBE a.b.c", ".", "two parts", None),
+        ("SELECT ‘a’", "‘", "unexpected character", Some("straight quotes")),
         ("CREATE INDEX i ON TABLE t (a)", "CREATE", "materialized view", None),
     ];
     for (sql, place, message, help) in cases {
