@@ -50,3 +50,10 @@ CREATE TABLE r STORED AS RCFILE AS SELECT * FROM t;
 TRUNCATE TABLE r COLUMNS (k);
 SELECT * FROM r;
 --> 3	NULL
+-- A transactional table takes the rows, and the file goes as it would for any other table.
+CREATE TABLE mm (n int, k string) ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' TBLPROPERTIES ('transactional'='true', 'transactional_properties'='insert_only');
+LOAD DATA INPATH '${here}/in/one.csv' INTO TABLE mm;
+SELECT sum(n) FROM mm;
+--> 3
+--$ ls in
+--> _SUCCESS

@@ -29,11 +29,9 @@ pub fn analyze(context: &Context, target: &TableOrPartition, kind: &AnalyzeKind)
         AnalyzeKind::Table { .. } => (Vec::new(), 10006),
         AnalyzeKind::CacheMetadata => return Ok(()),
     };
-    let partitions = if spec.is_full() {
-        spec.existing().map_err(|error| error.with_code(missing_code))?
-    } else {
-        spec.partitions()?
-    };
+    if spec.is_full() {
+        spec.existing().map_err(|error| error.with_code(missing_code))?;
+    }
     let scans = !matches!(kind, AnalyzeKind::Table { no_scan: true });
     let counts = scans.then(|| aggregate(context, &spec, "count(*)")).transpose()?;
     let facts: Vec<_> =
@@ -57,7 +55,8 @@ pub fn analyze(context: &Context, target: &TableOrPartition, kind: &AnalyzeKind)
         Ok::<_, Error>(())
     };
     let last = if table.is_partitioned() {
-        let mut partitions = partitions;
+        // Read after the queries, which may take long, so that changes made meanwhile are kept.
+        let mut partitions = spec.partitions()?;
         partitions
             .iter_mut()
             .try_for_each(|each| record(&each.values, Path::new(&each.location), &mut each.properties))?;

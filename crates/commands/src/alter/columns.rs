@@ -108,7 +108,7 @@ pub fn follow_change(
     new: &mut Table,
     action: &AlterAction,
 ) -> Result<Vec<Change>> {
-    if context.metastore_setting(TYPE_CHECK).is_some_and(is_true) {
+    if !old.temporary && context.metastore_setting(TYPE_CHECK).is_some_and(is_true) {
         check_types(old.columns(), new.columns())?;
     }
     let mut changes = Vec::new();

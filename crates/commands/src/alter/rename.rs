@@ -1,5 +1,6 @@
 //! RENAME TO. A managed table in its usual folder takes its files along.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use skep_catalog::{Change, Table, TableKind};
@@ -24,16 +25,22 @@ pub fn rename(context: &Context, old: &Arc<Table>, name: &ObjectName) -> Result<
         new.location = usual_location(context, &new)?;
         check_not_shared(context.catalog, [old.path()], |other| other.id == old.id)?;
         files.rename(old.path(), new.path())?;
-        let mut partitions = context.catalog.partitions(old, &[])?;
-        for partition in &mut partitions {
-            if let Ok(inside) = partition.path().strip_prefix(old.path()) {
-                partition.location = new.path().join(inside).display().to_string();
-            }
-        }
-        changes.push(Change::PutPartitions { table: old.clone(), partitions });
     }
     let new_name = new.name.clone();
     changes.extend(constraints::edit_references(context, old, &mut new, |parent, _| parent.clone_from(&new_name))?);
-    changes.push(Change::AlterTable { old: old.clone(), new: Arc::new(new) });
-    files.commit(changes)
+    let new = Arc::new(new);
+    changes.push(Change::AlterTable { old: old.clone(), new: new.clone() });
+    if new.location == old.location {
+        return context.catalog.commit(changes);
+    }
+    // Partitions are read inside the transaction, so that one which a write has just added moves too.
+    files.transact(|catalog| {
+        let mut partitions = catalog.partitions(old, &[])?;
+        for partition in &mut partitions {
+            if let Ok(inside) = partition.path().strip_prefix(old.path()) {
+                partition.location = new.path().iter().chain(inside).collect::<PathBuf>().display().to_string();
+            }
+        }
+        catalog.commit(changes.into_iter().chain([Change::PutPartitions { table: new, partitions }]))
+    })
 }

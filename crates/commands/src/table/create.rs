@@ -230,6 +230,8 @@ fn copy_file(
             StorageDescriptor { buckets, skew, ..with_format(context.settings, &format!("{:?}", format.kind()))? };
     }
     let is_stored = |column: &Column| table.partition_keys.iter().all(|key| key.name != column.name);
-    storage.columns = fields.iter().map(column_of_field).filter(is_stored).collect();
+    let comment = is_self_describing.then(|| format!("Inferred from {:?} file.", format.kind()));
+    let inferred = fields.iter().map(|field| Column { comment: comment.clone(), ..column_of_field(field) });
+    storage.columns = inferred.filter(is_stored).collect();
     Ok(())
 }

@@ -31,17 +31,32 @@ pub fn load(context: &Context, load: &Load) -> Result<()> {
     if table.storage.skew.as_ref().is_some_and(|skew| skew.stored_as_directories) {
         return refuse(10195, format!("{} is stored as directories: fill it with INSERT", table.name));
     }
+    if let Some(file) = files.iter().find(|file| table.is_transactional() && file.name().starts_with("bucket_")) {
+        let folder = file.path.parent().and_then(|folder| folder.file_name()).unwrap_or_default().to_string_lossy();
+        if ["base_", "delta_", "delete_delta_"].iter().any(|prefix| folder.starts_with(prefix)) {
+            return refuse(
+                10413,
+                format!("{} belongs to a transactional table: copy its rows with INSERT", file.path.display()),
+            );
+        }
+    }
     let spec = Spec::new(context, &table, load.target.partition.as_ref())?;
     let written_keys = load.target.partition.as_ref().map(|written| written.values.len());
     if written_keys.is_some_and(|count| count < table.partition_keys.len()) {
         spec.full_values()?;
     }
     let needs_routing = (table.is_partitioned() && !spec.is_full()) || !fit_buckets(context, &table, &files);
-    if needs_routing || !folders.is_empty() || load.input_format.is_some() || table.is_transactional() {
-        insert(context, load, &spec, files.into_iter().map(|file| file.path).chain(folders).collect())
-    } else {
-        place(context, load, &spec, &files)
+    let needs_reading = needs_routing || !folders.is_empty() || load.input_format.is_some();
+    if !needs_reading && !table.is_transactional() {
+        return place(context, load, &spec, &files);
     }
+    let mut removal = context.storage.change();
+    if !needs_reading && !load.local {
+        let mut moved = files.iter().filter(|file| !file.path.starts_with(table.path()));
+        moved.try_for_each(|file| removal.remove(&file.path))?;
+    }
+    insert(context, load, &spec, files.into_iter().map(|file| file.path).chain(folders).collect())?;
+    removal.commit(Vec::new())
 }
 
 /// Whether the files' names can be trusted to say which buckets they hold.
