@@ -76,15 +76,16 @@ impl Compiler {
         Self { pool, context: Context::new(), keeps_listings, listings: Vec::new(), time: Duration::ZERO }
     }
 
-    /// What is known about some expressions at the end of a pipeline.
-    pub fn shapes(&mut self, pipeline: &Pipeline<'_>, expressions: &[Expr]) -> Result<Vec<Shape>> {
+    /// What is known about some expressions at the end of a pipeline. None stands for one that is always NULL.
+    pub fn shapes(&mut self, pipeline: &Pipeline<'_>, expressions: &[Expr]) -> Result<Vec<Option<Shape>>> {
         let start = Instant::now();
         self.context.clear();
         let mut blocks = FunctionBuilderContext::new();
         let mut emitter =
             Emitter::new(&mut self.context.func, &mut blocks, &mut self.pool, &**target(false)?, pipeline);
         emitter.steps(pipeline.steps)?;
-        let shapes = expressions.iter().map(|expr| Ok(emitter.value(expr)?.shape())).collect();
+        let shape = |expr| emitter.value(expr).map(|value| (!emitter.is_always_null(&value)).then(|| value.shape()));
+        let shapes = expressions.iter().map(shape).collect();
         self.time += start.elapsed();
         shapes
     }

@@ -142,14 +142,18 @@ impl Run<'_> {
 
     /// What is known about some expressions, over all the streams that feed one sink.
     pub fn shapes(&mut self, streams: &[Ready], expressions: &[Expr]) -> Result<Vec<Shape>> {
-        let mut all: Option<Vec<Shape>> = None;
+        let (mut all, mut has_null): (Vec<Option<Shape>>, _) =
+            (vec![None; expressions.len()], vec![false; expressions.len()]);
         for stream in streams {
-            let shapes = self.compiler.shapes(&stream.pipeline(), expressions)?;
-            all = Some(match all {
-                None => shapes,
-                Some(all) => all.iter().zip(&shapes).map(|(all, shape)| all.union(shape)).collect(),
-            });
+            for (at, shape) in self.compiler.shapes(&stream.pipeline(), expressions)?.into_iter().enumerate() {
+                has_null[at] |= shape.is_none();
+                all[at] = all[at].take().into_iter().chain(shape).reduce(|all, shape| all.union(&shape));
+            }
         }
-        Ok(all.unwrap_or_else(|| expressions.iter().map(|expr| Shape::of(&expr.data_type, true)).collect()))
+        let finish = |(shape, has_null, expr): (Option<Shape>, bool, &Expr)| match shape {
+            Some(Shape { kind, nullable }) => Shape { kind, nullable: nullable || has_null },
+            None => Shape::of(&expr.data_type, true),
+        };
+        Ok(itertools::izip!(all, has_null, expressions).map(finish).collect())
     }
 }

@@ -13,40 +13,25 @@ use crate::Shape;
 /// A choice among up to this many cheap results computes them all, and does not branch.
 const MOST_SELECTS: usize = 4;
 
-/// One of the results to choose from. A literal NULL takes the others' shape, rather than widening it.
-#[derive(Clone)]
-pub(super) struct Outcome {
-    value: Val,
-    is_null_literal: bool,
-}
-
 /// A path that waits in its own block until the shapes of all the paths are known.
 pub(super) struct Arm {
     block: Block,
-    outcomes: Vec<Outcome>,
-}
-
-fn common_shape<'a>(outcomes: impl Iterator<Item = &'a Outcome> + Clone) -> Shape {
-    let shapes = outcomes.clone().filter(|outcome| !outcome.is_null_literal).map(|outcome| outcome.value.shape());
-    let any = outcomes.clone().map(|outcome| outcome.value.shape()).next().expect("a choice has an outcome");
-    let kind = shapes.reduce(|all, shape| all.union(&shape)).unwrap_or(any).kind;
-    Shape { kind, nullable: outcomes.into_iter().any(|outcome| outcome.value.null.is_some()) }
+    outcomes: Vec<Val>,
 }
 
 impl Emitter<'_> {
     pub(super) fn case(&mut self, branches: &[(Expr, Expr)], otherwise: &Expr) -> Result<Val> {
         let all_cheap = branches.iter().all(|(when, then)| is_cheap(when) && is_cheap(then)) && is_cheap(otherwise);
         if all_cheap && branches.len() <= MOST_SELECTS {
-            let mut result = self.outcome(otherwise)?;
+            let mut result = self.value(otherwise)?;
             for (when, then) in branches.iter().rev() {
-                let (holds, then) = (self.condition(when)?, self.outcome(then)?);
-                let shape = common_shape([&then, &result].into_iter());
+                let (holds, then) = (self.condition(when)?, self.value(then)?);
+                let shape = self.common_shape(&[&then, &result]);
                 let (yes, no) = (self.reshape(&then, &shape), self.reshape(&result, &shape));
                 let null = yes.null.zip(no.null).map(|(yes, no)| self.b.ins().select(holds, yes, no));
-                result.value = Val { kind: shape.kind, value: self.b.ins().select(holds, yes.value, no.value), null };
-                result.is_null_literal &= then.is_null_literal;
+                result = Val { kind: shape.kind, value: self.b.ins().select(holds, yes.value, no.value), null };
             }
-            return Ok(result.value);
+            return Ok(result);
         }
         let arms = self.branch(|emitter| {
             let mut arms = Vec::new();
@@ -67,8 +52,8 @@ impl Emitter<'_> {
         let arms = self.branch(|emitter| {
             let mut arms = Vec::new();
             for (at, operand) in operands.iter().enumerate() {
-                let (mut outcome, block) = (emitter.outcome(operand)?, emitter.b.create_block());
-                let null = outcome.value.null.take_if(|_| at + 1 < operands.len());
+                let (mut outcome, block) = (emitter.value(operand)?, emitter.b.create_block());
+                let null = outcome.null.take_if(|_| at + 1 < operands.len());
                 arms.push(Arm { block, outcomes: vec![outcome] });
                 match null {
                     Some(null) => emitter.leave_unless(null, block, &[]),
@@ -83,26 +68,23 @@ impl Emitter<'_> {
         Ok(self.meet(&arms).remove(0))
     }
 
-    fn outcome(&mut self, expr: &Expr) -> Result<Outcome> {
-        Ok(Outcome {
-            value: self.value(expr)?,
-            is_null_literal: expr.as_literal().is_some_and(|value| value.is_null()),
-        })
+    /// A shape that covers the values. One that is always NULL takes the others' kind, rather than widening it.
+    fn common_shape(&self, values: &[&Val]) -> Shape {
+        let shapes = values.iter().filter(|value| !self.is_always_null(value)).map(|value| value.shape());
+        let kind = shapes.reduce(|all, shape| all.union(&shape)).map_or_else(|| values[0].kind.clone(), |all| all.kind);
+        Shape { kind, nullable: values.iter().any(|value| value.null.is_some()) }
     }
 
-    /// The outcome in the registers of a shape, with a NULL flag exactly if the shape has one.
-    fn reshape(&mut self, outcome: &Outcome, shape: &Shape) -> Val {
-        let mut value = match outcome.is_null_literal {
-            true => self.null_of(shape.kind.clone()),
-            false => self.convert(&outcome.value, &shape.kind),
-        };
+    /// The value in the registers of a shape, with a NULL flag exactly if the shape has one.
+    fn reshape(&mut self, value: &Val, shape: &Shape) -> Val {
+        let mut value = self.convert(value, &shape.kind);
         value.null = shape.nullable.then(|| self.is_null(&value));
         value
     }
 
     /// Ends the current path with these results.
     pub(super) fn arm(&mut self, results: &[Expr]) -> Result<Arm> {
-        let outcomes = self.branch(|emitter| results.iter().map(|result| emitter.outcome(result)).collect())?;
+        let outcomes = self.branch(|emitter| emitter.values(results))?;
         let block = self.b.create_block();
         self.jump(block, &[]);
         Ok(Arm { block, outcomes })
@@ -111,7 +93,9 @@ impl Emitter<'_> {
     /// Joins the paths, and goes on with whichever results were computed.
     pub(super) fn meet(&mut self, arms: &[Arm]) -> Vec<Val> {
         let width = arms.first().map_or(0, |arm| arm.outcomes.len());
-        let shapes: Vec<_> = (0..width).map(|at| common_shape(arms.iter().map(|arm| &arm.outcomes[at]))).collect();
+        let shapes: Vec<_> = (0..width)
+            .map(|at| self.common_shape(&arms.iter().map(|arm| &arm.outcomes[at]).collect::<Vec<_>>()))
+            .collect();
         let meeting = self.b.create_block();
         for arm in arms {
             self.b.switch_to_block(arm.block);

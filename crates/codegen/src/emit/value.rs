@@ -1,7 +1,7 @@
 //! A value in registers, and its conversions to and from a datum.
 
 use cranelift_codegen::ir::types::{F64, I64, I128};
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, MemFlagsData, Type, Value};
 use skep_types::{DataType, Datum};
 
 use super::Emitter;
@@ -76,6 +76,14 @@ impl Emitter<'_> {
         value
     }
 
+    /// Whether the value is NULL whatever the row.
+    pub(crate) fn is_always_null(&self, value: &Val) -> bool {
+        let definition = value.null.and_then(|null| self.b.func.dfg.value_def(null).inst());
+        definition.is_some_and(
+            |at| matches!(self.b.func.dfg.insts[at], InstructionData::UnaryImm { imm, .. } if imm.bits() != 0),
+        )
+    }
+
     pub(super) fn is_null(&mut self, value: &Val) -> Value {
         value.null.unwrap_or_else(|| self.flag(false))
     }
@@ -100,6 +108,9 @@ impl Emitter<'_> {
 
     /// The value in the registers of a kind that covers its own.
     pub(super) fn convert(&mut self, value: &Val, kind: &Kind) -> Val {
+        if self.is_always_null(value) {
+            return self.null_of(kind.clone());
+        }
         let value = if kind.is_reference() { self.decoded(value) } else { value.clone() };
         Val { kind: kind.clone(), value: self.resize(value.value, register_type(kind)), null: value.null }
     }

@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 use skep_types::Result;
 
-use super::key::{Order, compare};
+use super::key::{Key, compare};
+use super::prefix::Prefix;
 use crate::drive::PARALLEL_ROWS;
 use crate::memory::{Block, Budget};
 use crate::rows::{Rows, copy_row};
@@ -14,29 +15,30 @@ const SAMPLES_PER_BUCKET: usize = 8;
 /// Runs up to this long are sorted by comparing their prefixes.
 const SHORT_RUN: usize = 12;
 
-impl Order {
-    /// The rows in order. Rows that tie keep theirs.
-    pub fn sort(&self, rows: &Rows, budget: Budget) -> Result<Block> {
-        let (count, words) = (rows.len(), rows.words);
-        budget.check(count * (words + 1) * size_of::<u64>())?;
-        if (count as u64) < PARALLEL_ROWS {
-            let mut block = rows.to_block();
-            Sorter::new(self, words).sort(&mut block);
-            return Ok(block);
-        }
-        let (mut block, sizes) = self.deal(rows);
-        let mut rest = &mut block[..];
-        let buckets: Vec<_> = sizes.into_iter().filter_map(|size| rest.split_off_mut(..size * words)).collect();
-        buckets.into_par_iter().for_each_init(|| Sorter::new(self, words), |sorter, bucket| sorter.sort(bucket));
-        Ok(block)
+/// The rows in order. Rows that tie keep theirs.
+pub fn sort(rows: &Rows, keys: &[Key], budget: Budget) -> Result<Block> {
+    let (count, words) = (rows.len(), rows.words);
+    budget.check(count * (words + 1) * size_of::<u64>())?;
+    let prefix = &Prefix::new(keys, rows);
+    if (count as u64) < PARALLEL_ROWS {
+        let mut block = rows.to_block();
+        Sorter::new(prefix, words).sort(&mut block);
+        return Ok(block);
     }
+    let (mut block, sizes) = prefix.deal(rows);
+    let mut rest = &mut block[..];
+    let buckets: Vec<_> = sizes.into_iter().filter_map(|size| rest.split_off_mut(..size * words)).collect();
+    buckets.into_par_iter().for_each_init(|| Sorter::new(prefix, words), |sorter, bucket| sorter.sort(bucket));
+    Ok(block)
+}
 
+impl Prefix<'_> {
     /// The rows grouped by bucket, and the size of each bucket.
     fn deal(&self, rows: &Rows) -> (Block, Vec<usize>) {
         let (count, words) = (rows.len(), rows.words);
         let buckets = (count / ROWS_PER_BUCKET).next_power_of_two().min(MOST_BUCKETS);
         let sample = rows.pieces(count / (buckets * SAMPLES_PER_BUCKET) + 1);
-        let mut sample: Vec<u128> = sample.into_iter().map(|piece| self.prefix(&piece[..words])).collect();
+        let mut sample: Vec<u128> = sample.into_iter().map(|piece| self.of(&piece[..words])).collect();
         sample.sort_unstable();
         let splitters: Vec<u128> = (0..buckets).map(|bucket| sample[bucket * sample.len() / buckets]).collect();
         let bucket_of = |prefix: u128| {
@@ -49,7 +51,7 @@ impl Order {
         let classify = |task: &&[&[u64]]| {
             let (mut chosen, mut sizes) =
                 (Vec::with_capacity(task.iter().map(|piece| piece.len() / words).sum()), vec![0; buckets]);
-            task.iter().for_each(|piece| chosen.extend(rows.each(piece).map(|row| bucket_of(self.prefix(row)))));
+            task.iter().for_each(|piece| chosen.extend(rows.each(piece).map(|row| bucket_of(self.of(row)))));
             chosen.iter().for_each(|&bucket: &u16| sizes[usize::from(bucket)] += 1);
             (chosen, sizes)
         };
@@ -83,7 +85,7 @@ impl Order {
 
 /// Sorts runs of rows in place, keeping its buffers from one to the next.
 struct Sorter<'a> {
-    order: &'a Order,
+    prefix: &'a Prefix<'a>,
     words: usize,
     rows: Vec<u64>,
     prefixes: Vec<u128>,
@@ -92,13 +94,13 @@ struct Sorter<'a> {
 }
 
 impl<'a> Sorter<'a> {
-    fn new(order: &'a Order, words: usize) -> Self {
-        Self { order, words, rows: Vec::new(), prefixes: Vec::new(), entries: Vec::new() }
+    fn new(prefix: &'a Prefix<'a>, words: usize) -> Self {
+        Self { prefix, words, rows: Vec::new(), prefixes: Vec::new(), entries: Vec::new() }
     }
 
     fn sort(&mut self, rows: &mut [u64]) {
         self.prefixes.clear();
-        self.prefixes.extend(rows.chunks_exact(self.words).map(|row| self.order.prefix(row)));
+        self.prefixes.extend(rows.chunks_exact(self.words).map(|row| self.prefix.of(row)));
         self.rows.clear();
         self.rows.extend_from_slice(rows);
         let mut entries = std::mem::take(&mut self.entries);
@@ -120,7 +122,7 @@ impl<'a> Sorter<'a> {
 
     /// Sorts by the leading bits in which the prefixes differ, and then each run that those leave tied.
     fn sort_entries(&self, entries: &mut [u64], number_bits: u32) {
-        let (mask, undecided) = (!(u64::MAX << number_bits), self.order.undecided());
+        let (mask, undecided) = (!(u64::MAX << number_bits), self.prefix.undecided);
         let prefix = |entry: &u64| self.prefixes[(entry & mask) as usize];
         let by_keys = |one: &u64, other: &u64| compare(undecided, self.row(one & mask), self.row(other & mask));
         if entries.len() <= SHORT_RUN {

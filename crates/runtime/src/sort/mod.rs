@@ -1,10 +1,11 @@
 //! Sorting, and keeping only the first rows of an order.
 //!
-//! - `key`: what orders rows.
+//! - `key`, `prefix`: what orders rows.
 //! - `buckets`: the sort itself.
 
 mod buckets;
 mod key;
+mod prefix;
 
 use std::ops::ControlFlow;
 
@@ -12,7 +13,8 @@ use skep_codegen::{Format, Layout, Purpose, Sink};
 use skep_plan::{Expr, Plan, SortKey};
 use skep_types::{Datum, Result};
 
-pub use self::key::{Key, Order, compare};
+pub use self::buckets::sort;
+pub use self::key::{Key, compare};
 use crate::drive::Collector;
 use crate::engine::Run;
 use crate::memory::Budget;
@@ -25,7 +27,7 @@ const LARGEST_TOP: u64 = 1 << 18;
 
 /// One worker's candidates for the first rows of a sort.
 struct Top<'a> {
-    order: &'a Order,
+    order: &'a [Key],
     limit: usize,
     budget: Budget,
     batch: RowWriter,
@@ -43,7 +45,7 @@ impl Collector for Top<'_> {
         let batch = self.batch.written();
         for run in batch.runs() {
             for row in batch.each(run) {
-                if self.cutoff.as_ref().is_none_or(|cutoff| compare(&self.order.keys, row, cutoff).is_lt()) {
+                if self.cutoff.as_ref().is_none_or(|cutoff| compare(self.order, row, cutoff).is_lt()) {
                     self.kept.push(row);
                 }
             }
@@ -51,7 +53,7 @@ impl Collector for Top<'_> {
         self.batch.clear();
         if self.kept.len() >= 2 * self.limit {
             let words = self.kept.written().words;
-            let best = &self.order.sort(self.kept.written(), self.budget)?[..self.limit * words];
+            let best = &sort(self.kept.written(), self.order, self.budget)?[..self.limit * words];
             self.kept.clear();
             best.chunks_exact(words).for_each(|row| _ = self.kept.push(row));
             self.tighten(best[best.len() - words..].to_vec());
@@ -63,7 +65,7 @@ impl Collector for Top<'_> {
 impl Top<'_> {
     /// Has the kernel itself drop rows whose first key is past the cutoff's.
     fn tighten(&mut self, cutoff: Vec<u64>) {
-        let key = &self.order.keys[0];
+        let key = &self.order[0];
         let bound = match (key.slot.format, key.read(&cutoff).non_null()) {
             (Format::Bits { scale, shift }, _) => scale.decode(key.slot.code(&cutoff, scale, shift)),
             (_, Some(datum)) if datum.is_float() => Some(Datum::float_key(datum.as_float())),
@@ -78,11 +80,16 @@ impl Top<'_> {
 
 impl Run<'_> {
     /// Adds the keys to a row's values, and gives the row's layout and its order.
-    pub fn sortable(&mut self, streams: &[Ready], values: &mut Vec<Expr>, keys: &[SortKey]) -> Result<(Layout, Order)> {
+    pub fn sortable(
+        &mut self,
+        streams: &[Ready],
+        values: &mut Vec<Expr>,
+        keys: &[SortKey],
+    ) -> Result<(Layout, Vec<Key>)> {
         let places: Vec<_> = keys.iter().map(|key| place(values, &key.expr)).collect();
         let layout = self.layout(streams, 0, values)?;
         let key = |(key, at): (&SortKey, usize)| Key::new(layout.slots[at].clone(), key.descending, key.nulls_first);
-        let order = Order::new(keys.iter().zip(places).map(key).collect());
+        let order = keys.iter().zip(places).map(key).collect();
         Ok((layout, order))
     }
 
@@ -113,7 +120,7 @@ impl Run<'_> {
             }
         };
         drop(streams);
-        let (block, count) = (order.sort(&rows, budget)?, limit.unwrap_or(u64::MAX).min(rows.len() as u64) as usize);
+        let (block, count) = (sort(&rows, order, budget)?, limit.unwrap_or(u64::MAX).min(rows.len() as u64) as usize);
         Ok(Relation::new(Rows::of_block(block, words, count), columns, &layout.slots))
     }
 }

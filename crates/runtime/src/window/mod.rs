@@ -17,7 +17,7 @@ use skep_types::{Arena, DataType, Datum, Result};
 use crate::drive::PARALLEL_ROWS;
 use crate::engine::Run;
 use crate::rows::{Relation, Rows};
-use crate::sort::{Key, compare};
+use crate::sort::{Key, compare, sort};
 use crate::store::place;
 
 /// A call, with where rows hold its operands and its result.
@@ -116,10 +116,10 @@ impl Run<'_> {
         let (words, sink) = (layout.words, Sink::Append { layout: &layout, values: &values, purpose: Purpose::Store });
         let rows = self.store(&streams, &sink, words, "Sort for a window", usize::MAX)?;
         drop(streams);
-        let (mut block, count) = (sorting.sort(&rows, self.budget)?, rows.len());
+        let (mut block, count) = (sort(&rows, &sorting, self.budget)?, rows.len());
         drop(rows);
 
-        let (grouping, order) = sorting.keys.split_at(partition.len());
+        let (grouping, order) = sorting.split_at(partition.len());
         let control = self.engine.control;
         let fill = |mut rows: &mut [u64]| {
             let (arena, mut results) = (Arena::new(), Vec::new());
