@@ -57,3 +57,8 @@ SET hive.strict.timestamp.conversion=false;
 SET hive.local.time.zone=Asia/Tokyo;
 SELECT seen = 60.5, CAST(seen AS double) FROM (SELECT TIMESTAMP '1970-01-01 00:01:00.5' AS seen) v;
 --> true	-32339.5
+SELECT avg(if(rand() < 0.5, NULL, 7)) FROM many;
+--> 7.0
+SELECT count(DISTINCT side), count(*) FROM (SELECT CASE floor(rand() * 20) WHEN -1 THEN -1 ELSE pos % 20 END AS side FROM many
+  GROUP BY CASE floor(rand() * 20) WHEN -1 THEN -1 ELSE pos % 20 END) v;
+--> 20	20

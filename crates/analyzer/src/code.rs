@@ -45,6 +45,7 @@ pub(crate) enum Code {
     PartitionColumnsDiffer = 10125,
     DynamicIfNotExists = 10127,
     MisplacedAggregate = 10128,
+    EmptyGroupingSets = 10211,
     SetKeyNotGrouped = 10213,
     GroupPosition = 10220,
     OrderPosition = 10221,

@@ -58,7 +58,7 @@ impl Binder<'_> {
             }
             None => self.outermost_read = self.outermost_read.min(level),
         }
-        self.aggregate(call, operands, &Over::Group(level))
+        self.inside(EnclosingCall::Aggregate, |binder| binder.aggregate(call, operands, &Over::Group(level)))
     }
 
     pub(crate) fn inside<T>(&mut self, call: EnclosingCall, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -95,7 +95,7 @@ impl Binder<'_> {
         let read: Vec<_> = operands.exprs().flat_map(Expr::columns).collect();
         let innermost = self.blocks.iter().rposition(|block| block.scope.ids().any(|id| read.contains(&id)));
         let is_own = |id| self.blocks[current].operands.iter().any(|(own, _)| own == id);
-        let stays = read.iter().any(is_own) || operands.exprs().any(Expr::has_subquery);
+        let stays = read.iter().any(is_own) || operands.exprs().any(|it| it.has_subquery() || !it.is_deterministic());
         innermost.filter(|level| !stays && self.blocks[*level].clause.allows_aggregates()).unwrap_or(current)
     }
 

@@ -135,6 +135,11 @@ impl Binder<'_> {
         if !expr.any(&|expr| matches!(&expr.kind, ExprKind::Call(function, _) if !function.is_deterministic())) {
             return expr;
         }
+        // A select item that repeats a grouping key must come out equal to that key.
+        let is_in_key = |(id, operand): &&(_, Expr)| *operand == expr && block.grouping.reads(*id);
+        if let Some((id, _)) = block.operands.iter().find(is_in_key).filter(|_| !block.inside_aggregate()) {
+            return self.columns.reference(*id);
+        }
         let calls = block.calls_in(&expr);
         let operands = if matches!(block.clause, Clause::Where | Clause::GroupBy) || block.inside_aggregate() {
             calls.is_empty().then_some(&mut block.operands)

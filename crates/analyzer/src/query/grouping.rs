@@ -42,6 +42,10 @@ impl Grouping {
         self.keys.iter().any(|key| key.as_column() == Some(id))
     }
 
+    pub fn reads(&self, id: ColumnId) -> bool {
+        self.keys.iter().any(|key| key.columns().any(|read| read == id))
+    }
+
     fn add(&mut self, key: Expr) -> usize {
         *self.positions.entry(key).or_insert_with_key(|key| {
             self.keys.push(key.clone());
@@ -123,6 +127,9 @@ impl Binder<'_> {
         if let Some(listed) = &group_by.sets {
             let count = keys.grouping.keys.len();
             sets = self.all_sets_of(listed, &mut keys).map_err(|error| error.at(group_by.span))?;
+            if count > 0 && sets.iter().all(Set::is_empty) {
+                return Err(Code::EmptyGroupingSets.error("no grouping set has any of the keys").at(group_by.span));
+            }
             if count > 0 && keys.grouping.keys.len() > count {
                 return Err(Code::SetKeyNotGrouped
                     .error("a grouping set has a key that GROUP BY lacks")
