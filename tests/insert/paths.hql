@@ -6,5 +6,7 @@ SELECT item, price, year + 1, shop FROM '${here}/sales';
 --> ink	5	2027	8
 SELECT item FROM '${here}/sales/*/*/*.csv' WHERE year > 2025;
 --> ink
+SELECT item FROM '${here}/sales/year={2025,2027}';
+--> pen
 SELECT * FROM '${here}/sales/*.orc';
 --! no file

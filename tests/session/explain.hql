@@ -15,6 +15,12 @@ EXPLAIN STAGES SELECT n + 1 FROM t;
 --~ iadd
 EXPLAIN ANALYZE SELECT n FROM t;
 --~ Planned in
+EXPLAIN ANALYZE WITH c AS (SELECT n, count(*) AS k FROM t GROUP BY n) SELECT a.n FROM c a JOIN c b ON a.n <= b.n;
+--~ actual 6
+EXPLAIN DDL SELECT n FROM t;
+--~ CREATE TABLE
+EXPLAIN LOCKS SELECT n FROM t;
+--! no table locks
 -- EXPLAIN changes nothing.
 EXPLAIN ANALYZE INSERT OVERWRITE TABLE t PARTITION (day=1) SELECT 9;
 --~ default.t

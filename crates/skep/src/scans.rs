@@ -71,10 +71,9 @@ impl Scans {
     }
 }
 
-/// Whether a LIMIT can end the plan's scan early, however large the table.
+/// Whether a LIMIT ends the plan's scan after a few rows, however large the table.
 pub(crate) fn stops_early(plan: &Plan) -> bool {
-    let streams =
-        |plan: &Plan| matches!(plan, Plan::Project { .. } | Plan::Filter { .. } | Plan::Limit { .. } | Plan::Scan(_));
+    let streams = |plan: &Plan| matches!(plan, Plan::Project { .. } | Plan::Limit { .. } | Plan::Scan(_));
     plan.walk().all(streams) && plan.walk().any(|plan| matches!(plan, Plan::Limit { count: Some(_), .. }))
 }
 

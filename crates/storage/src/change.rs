@@ -1,5 +1,6 @@
 //! A set of changes to files that takes effect whole or not at all.
 
+use std::ffi::CString;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -122,7 +123,7 @@ impl Change {
     /// Deletes a file, or a folder with all that it holds. Refuses the warehouse and home folders.
     pub fn remove(&mut self, path: &Path) -> Result<()> {
         check_deletable(path, self.storage.root())?;
-        let trash = self.scratch_path(path.parent().unwrap_or(path))?;
+        let trash = self.scratch_path_outside(path.parent().unwrap_or(path), Some(path))?;
         self.requests.push(Request::Remove { path: path.to_owned(), trash });
         Ok(())
     }
@@ -228,9 +229,15 @@ impl Change {
 
     /// An unused, hidden path on the file system of `folder`. Whatever is left there goes with the change.
     fn scratch_path(&mut self, folder: &Path) -> Result<PathBuf> {
+        self.scratch_path_outside(folder, None)
+    }
+
+    /// As `scratch_path`, and not inside a folder that is about to be renamed to it.
+    fn scratch_path_outside(&mut self, folder: &Path, leaving: Option<&Path>) -> Result<PathBuf> {
+        let is_outside = |scratch: &Path| leaving.is_none_or(|leaving| !scratch.starts_with(leaving));
         self.create_work_folder()?;
         let wanted = device(folder);
-        let known = self.scratch.iter().position(|(device, _)| *device == wanted);
+        let known = self.scratch.iter().position(|(device, scratch)| *device == wanted && is_outside(scratch));
         if known.is_none() {
             // Beside the folder if possible, since the folder itself may be about to go.
             let usable = |path: &&Path| path.is_dir() && device(path) == wanted;
@@ -263,11 +270,30 @@ fn checked_name(name: &str) -> Result<String> {
 
 /// The file system that a path is on, or will be on.
 fn device(path: &Path) -> u64 {
-    path.ancestors().find_map(|path| fs::metadata(path).ok()).map_or(0, |metadata| metadata.dev())
+    path.ancestors().find_map(|path| mount_id(path).or_else(|| Some(fs::metadata(path).ok()?.dev()))).unwrap_or(0)
+}
+
+/// Linux renames nothing between two mounts, even of one device, as a container's volumes often are.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn mount_id(path: &Path) -> Option<u64> {
+    let name = CString::new(path.as_os_str().as_encoded_bytes()).ok()?;
+    // SAFETY: all zeros is a valid `statx`, which the call fills in. `name` ends with a NUL and outlives the call.
+    let (failed, status) = unsafe {
+        let mut status: libc::statx = std::mem::zeroed();
+        (libc::statx(libc::AT_FDCWD, name.as_ptr(), 0, libc::STATX_MNT_ID, &mut status) != 0, status)
+    };
+    // Subvolumes share a mount, and differ in their devices.
+    let place = (status.stx_mnt_id, status.stx_dev_major, status.stx_dev_minor);
+    (!failed).then(|| crate::stable_hash(&place) as u64)
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn mount_id(_: &Path) -> Option<u64> {
+    None
 }
 
 fn is_writable(folder: &Path) -> bool {
-    let Ok(name) = std::ffi::CString::new(folder.as_os_str().as_encoded_bytes()) else { return false };
+    let Ok(name) = CString::new(folder.as_os_str().as_encoded_bytes()) else { return false };
     // SAFETY: `name` ends with a NUL and outlives the call.
     unsafe { libc::access(name.as_ptr(), libc::W_OK) == 0 }
 }

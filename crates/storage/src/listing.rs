@@ -11,6 +11,9 @@ use skep_types::{Error, Result};
 /// Folders nest no deeper than this, which also stops a loop of symbolic links.
 const MAX_DEPTH: usize = 32;
 
+/// Each `{a,b}` in a pattern multiplies the work of matching it.
+const MOST_GROUPS: usize = 4;
+
 /// The longest step of the clock that file systems take their times from.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
@@ -118,10 +121,25 @@ fn list_below(folder: &Path, depth_left: usize) -> Result<Vec<DataFile>> {
     Ok(files)
 }
 
-/// The files and folders that a path names, by name. It may hold `*`, `?` and `[...]`, which match nothing hidden.
+/// The files and folders that a path names, by name. It may hold `{a,b}`, and `*`, `?` and `[...]`,
+/// which match nothing hidden.
 pub fn match_paths(pattern: &Path) -> Result<Vec<PathBuf>> {
     if pattern.exists() {
         return Ok(vec![pattern.to_owned()]);
+    }
+    if let Some((head, after)) = pattern.to_str().and_then(|text| text.split_once('}'))
+        && let Some((before, choices)) = head.rsplit_once('{')
+    {
+        if pattern.to_string_lossy().matches('{').count() > MOST_GROUPS {
+            return Err(Error::file(pattern, format!("a pattern takes at most {MOST_GROUPS} groups of choices")));
+        }
+        let mut paths = Vec::new();
+        for choice in choices.split(',') {
+            paths.extend(match_paths(Path::new(&format!("{before}{choice}{after}")))?);
+        }
+        paths.sort_unstable();
+        paths.dedup();
+        return Ok(paths);
     }
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     let matches = glob::glob_with(&pattern.to_string_lossy(), options).map_err(|cause| Error::file(pattern, cause))?;

@@ -104,15 +104,15 @@ fn names_in(folder: &Path) -> String {
 #[test]
 fn each_kind_of_write_is_whole_or_absent_wherever_it_fails() {
     type Write = fn(&Storage, &Arc<Table>) -> Result<()>;
-    let before = (vec![2, 10], "delete_delta_2_2 delta_1_1 delta_2_2".to_owned());
+    let before = (vec![2, 10], "delete_delta_2_2_0001 delta_1_1 delta_2_2".to_owned());
     let writes: [(Write, &[i64], &str); 5] = [
         (
             |storage, table| insert(storage, table, &[3], false),
             &[2, 10, 3],
-            "delete_delta_2_2 delta_1_1 delta_2_2 delta_3_3",
+            "delete_delta_2_2_0001 delta_1_1 delta_2_2 delta_3_3",
         ),
         (|storage, table| insert(storage, table, &[3], true), &[3], "base_3"),
-        (update, &[10, 20], "delete_delta_2_2 delete_delta_3_3 delta_1_1 delta_2_2 delta_3_3"),
+        (update, &[10, 20], "delete_delta_2_2_0001 delete_delta_3_3_0001 delta_1_1 delta_2_2 delta_3_3"),
         (|storage, table| compact(storage, table, CompactionKind::Minor), &[2, 10], "delete_delta_1_2 delta_1_2"),
         (|storage, table| compact(storage, table, CompactionKind::Major), &[2, 10], "base_2"),
     ];

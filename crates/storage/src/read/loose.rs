@@ -73,7 +73,7 @@ fn fixed_folder(pattern: &Path) -> PathBuf {
     let here = std::env::current_dir().ok().filter(|here| pattern.starts_with(here));
     let skipped = here.map_or(0, |here| here.iter().count());
     let is_fixed = |(at, part): &(usize, &std::ffi::OsStr)| {
-        *at < skipped || !part.to_string_lossy().contains(['*', '?', '[', '='])
+        *at < skipped || !part.to_string_lossy().contains(['*', '?', '[', '{', '='])
     };
     pattern.iter().enumerate().take_while(is_fixed).map(|(_, part)| part).collect()
 }

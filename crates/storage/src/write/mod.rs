@@ -87,11 +87,12 @@ impl TableWriter {
 
     fn add_folder(&mut self, dynamic: Vec<String>, change: &mut Change) -> Result<()> {
         let Destination { table, partition: leading, overwrite, .. } = &self.destination;
-        let limit = self.settings.number("hive.exec.max.dynamic.partitions")?.unwrap_or(usize::MAX);
-        if !dynamic.is_empty() && self.folders.len() >= limit {
-            return Err(Error::execution(format!("the statement writes more than {limit} dynamic partitions"))
-                .with_code(20004)
-                .with_help("raise hive.exec.max.dynamic.partitions"));
+        for setting in ["hive.exec.max.dynamic.partitions", "hive.exec.max.dynamic.partitions.pernode"] {
+            let limit = self.settings.number(setting)?.unwrap_or(usize::MAX);
+            if !dynamic.is_empty() && self.folders.len() >= limit {
+                let message = format!("the statement writes more than {limit} dynamic partitions");
+                return Err(Error::execution(message).with_code(20004).with_help(format!("raise {setting}")));
+            }
         }
         let mut format = self.format.clone();
         let mut partition = None;

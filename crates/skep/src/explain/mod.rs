@@ -1,15 +1,25 @@
 //! EXPLAIN: what each stage makes of a statement.
 
+mod actual;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use serde_json::json;
 use skep_analyzer::Analyzed;
-use skep_plan::{Plan, Printer};
+use skep_catalog::Table;
+use skep_commands::Queries;
+use skep_optimizer::rows_text;
+use skep_plan::{Notes, Plan, Printer, Scan};
 use skep_runtime::PipelineProfile;
 use skep_syntax::ast::{self, ExplainOption, Statement};
-use skep_types::Result;
+use skep_types::{Error, Result};
 
 use crate::Sink;
 use crate::execution::{Execution, Planned};
 use crate::output::send_lines;
+
+const VECTORIZATION_DETAILS: [&str; 5] = ["only", "summary", "operator", "expression", "detail"];
 
 /// The text of a query at each stage.
 #[derive(Clone, Debug)]
@@ -32,12 +42,19 @@ impl Execution<'_> {
         if let Statement::Execute { name, arguments } = statement {
             return self.with_prepared(name, arguments, |inner, statement| inner.explanation(options, statement));
         }
+        if options.iter().any(|option| matches!(option, ExplainOption::Locks | ExplainOption::Authorization)) {
+            return Err(Error::semantic("skep has no table locks and no privileges to explain")
+                .with_help("EXPLAIN DEPENDENCY lists the tables and partitions that a statement reads"));
+        }
         if options.contains(&ExplainOption::Ast) {
             return Ok(syntax_tree(statement));
         }
         let queries = self.queries_of(statement)?;
         if queries.is_empty() {
-            let command = self.text.split_whitespace().skip(1 + options.len()).collect::<Vec<_>>().join(" ");
+            let is_detail = |word: &&str| VECTORIZATION_DETAILS.iter().any(|detail| word.eq_ignore_ascii_case(detail));
+            let words =
+                self.text.lines().filter(|line| !line.trim_start().starts_with("--")).flat_map(str::split_whitespace);
+            let command = words.skip(1 + options.len()).skip_while(is_detail).collect::<Vec<_>>().join(" ");
             let as_json = options.contains(&ExplainOption::Formatted);
             return Ok(if as_json { json!({ "command": command }).to_string() } else { format!("Command: {command}") });
         }
@@ -63,6 +80,9 @@ impl Execution<'_> {
                 .map(|write| (Some(write.target.to_string()), write.analyzed))
                 .collect()),
             Statement::CreateTable(create) if let Some(query) = &create.query => created(&create.name, query),
+            Statement::CreateView(create) => {
+                Ok(vec![(Some(format!("Create {}", create.name)), self.analyzer().query(&create.query)?)])
+            }
             Statement::CreateMaterializedView(create) => created(&create.name, &create.query),
             _ => {
                 let changes = self.row_changes(statement)?.into_iter();
@@ -106,14 +126,42 @@ impl Execution<'_> {
             let printer = Printer::for_plan(&planned.query.columns, &planned.query.plan);
             return Ok(as_json(&planned.query.plan, &printer, &mut estimates.into_iter()).to_string());
         }
-        let mut text = skep_optimizer::explain(&planned.query, &planned.scans)?.trim_end().to_owned() + "\n";
+        if has(ExplainOption::Analyze) {
+            return self.analysis(&planned, estimates);
+        }
+        let mut text =
+            if has(ExplainOption::Ddl) { self.definitions(&planned.scans.tables, &views)? } else { String::new() };
+        text += skep_optimizer::explain(&planned.query, &planned.scans)?.trim_end();
+        text.push('\n');
         if !has(ExplainOption::Cbo) {
             text += &inputs(&planned, has(ExplainOption::Extended))?;
         }
-        if has(ExplainOption::Analyze) {
-            let profile = planned.scans.engine().trace(&planned.query, &mut |_| Ok(()))?;
-            let planning = self.outcome().planning.as_secs_f64() * 1e3;
-            text += &format!("\n{}\nPlanned in {planning:.2} ms", profile.to_string().trim_end());
+        Ok(text)
+    }
+
+    /// Runs the query, and drops its rows.
+    fn analysis(&self, planned: &Planned, estimates: Vec<f64>) -> Result<String> {
+        let profile = planned.scans.engine().trace(&planned.query, &mut |_| Ok(()))?;
+        let mut remarks = estimates.into_iter().zip(actual::actual_rows(planned)?).map(|(estimate, actual)| {
+            let actual = actual.map(|rows| format!(" actual {}", rows_text(rows as f64))).unwrap_or_default();
+            format!("rows≈{}{actual}", rows_text(estimate))
+        });
+        let mut notes = |_: &_| Notes { remark: remarks.next().unwrap_or_default(), details: Vec::new() };
+        let plan =
+            Printer::for_plan(&planned.query.columns, &planned.query.plan).annotated(&planned.query.plan, &mut notes);
+        let (inputs, planning) = (inputs(planned, false)?, self.outcome().planning.as_secs_f64() * 1e3);
+        Ok(format!("{}\n{inputs}\n{}\nPlanned in {planning:.2} ms", plan.trim_end(), profile.to_string().trim_end()))
+    }
+
+    /// The statements that would create these tables and views again.
+    fn definitions(&self, tables: &[Arc<Table>], views: &[Arc<Table>]) -> Result<String> {
+        let quoted = |name: &str| format!("`{}`", name.replace('`', "``"));
+        let mut text = String::new();
+        for table in tables.iter().filter(|table| !table.location.is_empty()).chain(views) {
+            let show = format!("SHOW CREATE TABLE {}.{}", quoted(&table.name.database), quoted(&table.name.table));
+            let rows = Queries::run(self, &show, &[("hive.support.quoted.identifiers", "column")])?;
+            text += rows.into_iter().flatten().flatten().collect::<Vec<_>>().join("\n").trim_end();
+            text += ";\n\n";
         }
         Ok(text)
     }
@@ -166,7 +214,7 @@ fn syntax_tree(node: &impl std::fmt::Debug) -> String {
     text
 }
 
-fn scans(planned: &Planned) -> impl Iterator<Item = &skep_plan::Scan> {
+fn scans(planned: &Planned) -> impl Iterator<Item = &Scan> {
     planned.query.plan.walk().filter_map(|plan| if let Plan::Scan(scan) = plan { Some(scan) } else { None })
 }
 
@@ -187,9 +235,9 @@ fn inputs(planned: &Planned, in_full: bool) -> Result<String> {
     Ok(if text.is_empty() { text } else { format!("\n{text}") })
 }
 
-fn dependencies(planned: &Planned, views: &[std::sync::Arc<skep_catalog::Table>]) -> Result<String> {
-    let name = |table: &skep_catalog::Table| format!("{}@{}", table.name.database, table.name.table);
-    let (mut tables, mut partitions) = (Vec::new(), std::collections::BTreeSet::new());
+fn dependencies(planned: &Planned, views: &[Arc<Table>]) -> Result<String> {
+    let name = |table: &Table| format!("{}@{}", table.name.database, table.name.table);
+    let (mut tables, mut partitions) = (Vec::new(), BTreeSet::new());
     for table in views.iter().chain(&planned.scans.tables) {
         let described = json!({ "tablename": name(table), "tabletype": table.kind.to_string() });
         if !tables.contains(&described) {
