@@ -123,6 +123,9 @@ pub(crate) fn is_trivial(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::Column(_) | ExprKind::Literal(_))
 }
 
+/// Nested projections can double an expression at each level, so copying stops at this size.
+pub(crate) const LARGEST_INLINED: usize = 200;
+
 /// The number of nodes.
 pub(crate) fn size(expr: &Expr) -> usize {
     let mut size = 0;

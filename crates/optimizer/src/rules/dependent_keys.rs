@@ -11,13 +11,16 @@ use crate::copy::{Renaming, pass_through};
 use crate::properties::{conjuncts_of, has_join, is_unique_on};
 use crate::rewriter::State;
 
+/// Each key is tested against all the others, so longer lists are left alone.
+const MOST_KEYS: usize = 64;
+
 /// Groups by the keys that settle the others, and takes those others from any row of the group.
 pub(crate) fn dependent_keys(plan: &mut Plan, state: &mut State) -> Result<()> {
     for input in plan.inputs_mut() {
         recurse(|| dependent_keys(input, state))?;
     }
     let Plan::Aggregate { input, keys, aggregates } = plan else { return Ok(()) };
-    if keys.len() < 2 || !has_join(input) {
+    if !(2..=MOST_KEYS).contains(&keys.len()) || !has_join(input) {
         return Ok(());
     }
     let dependencies = Dependencies::of(input, state)?;

@@ -5,10 +5,7 @@ use skep_plan::{ColumnId, Columns, Expr, JoinKind, Plan, ScanField};
 use super::{drop_repeats, never_holds};
 use crate::column_set::ColumnSet;
 use crate::copy::inline;
-use crate::properties::size;
-
-/// No expression is copied into a filter if it has more nodes than this.
-const LARGEST_INLINED: usize = 200;
+use crate::properties::{LARGEST_INLINED, size};
 
 /// The operator under a filter.
 pub(crate) fn filtered(plan: &Plan) -> Option<&Plan> {

@@ -1,5 +1,6 @@
 //! Filters that the query implies and does not state.
 
+use foldhash::HashSet;
 use skep_plan::{ColumnId, Columns, Comparison, Expr, ExprKind, Join, JoinKind, Plan, recurse};
 use skep_types::Result;
 
@@ -111,7 +112,8 @@ fn spread_across(join: &mut Join, mut left: Vec<Expr>, mut right: Vec<Expr>) -> 
     for (side, known, new) in
         [(&mut join.left, &mut left, &mut for_left), (&mut join.right, &mut right, &mut for_right)]
     {
-        new.retain(|bound| !known.contains(bound));
+        let stated: HashSet<&Expr> = known.iter().collect();
+        new.retain(|bound| !stated.contains(bound));
         known.extend_from_slice(new);
         add_filter(side, std::mem::take(new));
     }

@@ -31,10 +31,10 @@ struct Domain<'a, 'b> {
 
 impl Domain<'_, '_> {
     /// A new copy of the domain, and its columns.
-    fn values(&mut self) -> (Plan, Vec<ColumnId>) {
-        let (copy, renaming) = self.unnester.duplicate(self.outer);
+    fn values(&mut self) -> Result<(Plan, Vec<ColumnId>)> {
+        let (copy, renaming) = self.unnester.duplicate(self.outer)?;
         let ids: Vec<_> = self.correlated.iter().map(|id| renaming[id]).collect();
-        (Plan::Aggregate { input: Box::new(copy), keys: self.kept(&ids), aggregates: Vec::new() }, ids)
+        Ok((Plan::Aggregate { input: Box::new(copy), keys: self.kept(&ids), aggregates: Vec::new() }, ids))
     }
 
     fn kept(&self, ids: &[ColumnId]) -> Vec<(ColumnId, Expr)> {
@@ -66,7 +66,7 @@ impl Domain<'_, '_> {
     /// Rewrites `plan` to run for the whole domain. Returns the columns that carry the domain's values.
     fn push(&mut self, plan: &mut Plan) -> Result<Vec<ColumnId>> {
         if !self.is_read_by(plan) {
-            let (values, carried) = self.values();
+            let (values, carried) = self.values()?;
             *plan = plan.take().join(JoinKind::Inner, values, None);
             return Ok(carried);
         }
@@ -147,7 +147,7 @@ impl Domain<'_, '_> {
 
     /// An aggregate that had no keys gives a row even for the values of the domain that have no input.
     fn add_empty_groups(&mut self, plan: &mut Plan, grouped: &[ColumnId]) -> Result<Vec<ColumnId>> {
-        let (values, carried) = self.values();
+        let (values, carried) = self.values()?;
         let mut entries = self.kept(&carried);
         if let Plan::Aggregate { aggregates, .. } = plan {
             for (id, call) in aggregates {

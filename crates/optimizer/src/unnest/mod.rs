@@ -15,14 +15,17 @@ use skep_types::{DataType, Error, Result};
 use crate::aggregate_calls::or_result_of_no_rows;
 use crate::column_set::ColumnSet;
 use crate::copy::{Renaming, add_column, inline, renumber};
-use crate::properties::is_null_with;
+use crate::properties::{LARGEST_INLINED, is_null_with, size};
 use crate::rewriter::State;
 use crate::rules::{add_filter, replace_readers};
+
+/// Some correlated subqueries are copied, so nesting them can double the plan at each level.
+const MOST_COPIED_OPERATORS: usize = 5000;
 
 /// Also gathers the definitions of all shared results at the top of the plan, out of the way of other rules.
 pub(crate) fn unnest_subqueries(plan: &mut Plan, state: &mut State) -> Result<()> {
     let mut unnester =
-        Unnester { columns: &mut state.columns, definitions: Vec::new(), shared_ids: HashMap::default() };
+        Unnester { columns: &mut state.columns, definitions: Vec::new(), shared_ids: HashMap::default(), copied: 0 };
     unnester.plan(plan)?;
     for (position, definition) in unnester.definitions.into_iter().enumerate().rev() {
         let (definition, body) = (Box::new(definition), Box::new(plan.take()));
@@ -37,6 +40,8 @@ struct Unnester<'a> {
     definitions: Vec<Plan>,
     /// From the analyzer's ids to the new ones.
     shared_ids: HashMap<SharedId, SharedId>,
+    /// The operators that have been duplicated.
+    copied: usize,
 }
 
 /// What a subquery's top filters and projections do, restated over what is below them.
@@ -102,7 +107,7 @@ impl Unnester<'_> {
     }
 
     /// A second plan with the same rows. Both read one shared result, unless the plan reads an enclosing query.
-    fn duplicate(&mut self, plan: &mut Plan) -> (Plan, Renaming) {
+    fn duplicate(&mut self, plan: &mut Plan) -> Result<(Plan, Renaming)> {
         if !matches!(plan, Plan::Shared { .. }) && plan.free_columns().is_empty() {
             let output = plan.output();
             let sources = renumber(plan, self.columns);
@@ -111,7 +116,12 @@ impl Unnester<'_> {
         }
         let mut copy = plan.clone();
         let renaming = renumber(&mut copy, self.columns);
-        (copy, renaming)
+        self.copied += copy.walk().count();
+        if self.copied > MOST_COPIED_OPERATORS {
+            let limit = format!("they take over {MOST_COPIED_OPERATORS} more operators as joins");
+            return Err(Error::semantic(format!("the correlated subqueries are nested too deeply: {limit}")));
+        }
+        Ok((copy, renaming))
     }
 
     /// The plain conditions come first, so that the subqueries see fewer rows.
@@ -301,7 +311,9 @@ fn only_if(condition: Expr, value: Expr) -> Expr {
 /// If all that matters is whether `any_row` exists, then DISTINCT and a LIMIT at the very top go too.
 fn peel(subquery: &mut Plan, value: Expr, any_row: bool) -> Peeled {
     let mut peeled = Peeled { conditions: Vec::new(), value };
-    while subquery.expressions().into_iter().all(Expr::is_deterministic) {
+    let is_small =
+        |peeled: &Peeled| peeled.conditions.iter().chain([&peeled.value]).all(|it| size(it) <= LARGEST_INLINED);
+    while subquery.expressions().into_iter().all(Expr::is_deterministic) && is_small(&peeled) {
         let mut restate = |definitions: &[(ColumnId, Expr)]| {
             peeled.conditions.iter_mut().chain([&mut peeled.value]).for_each(|expr| inline(expr, definitions));
         };

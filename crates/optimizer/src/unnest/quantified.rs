@@ -47,7 +47,7 @@ impl Unnester<'_> {
     /// Restates a test whose three outcomes must all be told apart.
     pub(super) fn restate_value(&mut self, subquery: &mut Subquery, input: &mut Plan) -> Result<Expr> {
         let mut any = self.take_any(subquery, input)?;
-        let second = self.second(&mut any);
+        let second = self.second(&mut any)?;
         let not_true = if is_summable(&second) { self.has_no_nulls(second)? } else { self.no_row_might_pass(second) };
         let branches = vec![(self.is_true(any)?, Expr::boolean(true)), (not_true, Expr::boolean(false))];
         Ok(Expr::new(ExprKind::Case(branches, Box::new(Expr::null(DataType::Boolean))), DataType::Boolean))
@@ -67,10 +67,10 @@ impl Unnester<'_> {
         Ok(Any { comparison: *comparison, tests: std::mem::take(tests), plan: subquery.plan.take() })
     }
 
-    fn second(&mut self, any: &mut Any) -> Any {
-        let (plan, renaming) = self.duplicate(&mut any.plan);
+    fn second(&mut self, any: &mut Any) -> Result<Any> {
+        let (plan, renaming) = self.duplicate(&mut any.plan)?;
         let tests = any.tests.iter().map(|(operand, column)| (operand.clone(), renaming[column])).collect();
-        Any { comparison: any.comparison, tests, plan }
+        Ok(Any { comparison: any.comparison, tests, plan })
     }
 
     fn test(&self, any: &Any) -> Expr {
@@ -102,7 +102,7 @@ impl Unnester<'_> {
         if !is_summable(&any) {
             return Ok(self.no_row_might_pass(any));
         }
-        let second = self.second(&mut any);
+        let second = self.second(&mut any)?;
         Ok(Expr::and([self.is_true(any)?.negated(), self.has_no_nulls(second)?]))
     }
 
