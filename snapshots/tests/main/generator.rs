@@ -62,6 +62,32 @@ impl Generator {
         text + &self.table(&Scope::default(), depth)
     }
 
+    /// An aggregate over `facts` and up to two small tables, from so few choices that one often answers another.
+    /// A `view` has many keys and aggregates, and few conditions.
+    pub fn summary(&mut self, view: bool) -> String {
+        let mut keys = vec!["f.a", "f.b", "f.c", "f.b + 1"];
+        let mut from = "facts f".to_owned();
+        let joins =
+            [("t0 p ON f.a = p.k", ["p.k", "p.a", "concat('n', p.b)"]), ("t2 q ON f.b = q.a", ["q.a", "q.b", "q.c"])];
+        for (join, columns) in joins {
+            if self.random.bool() {
+                let kind = if view { "" } else { self.pick(&["", "", "", "LEFT", "RIGHT"]) };
+                from += &format!(" {kind} JOIN {join}");
+                keys.extend(columns);
+            }
+        }
+        let test = self.pick(&["> 0", ">= 2", "= 2", "IN (1, 2)", "<> 0", "< 3", "IS NOT NULL", "IS NULL", "> 7"]);
+        let filter = if self.one_in(if view { 2 } else { 4 }) { "true".into() } else { format!("f.c {test}") };
+        keys.retain(|_| self.one_in(4) != view);
+        let mut items = vec!["count(*)", "count(f.k)", "sum(f.k)", "min(f.k)", "max(f.c)", "avg(f.k)", "sum(f.b)"];
+        items.retain(|item| *item == "count(f.k)" || self.one_in(4) != view);
+        items.extend(self.one_in(4).then_some("count(DISTINCT f.c)"));
+        let items: Vec<_> =
+            keys.iter().chain(&items).enumerate().map(|(at, item)| format!("{item} AS c{at}")).collect();
+        let grouping = if keys.is_empty() { String::new() } else { format!(" GROUP BY {}", keys.join(", ")) };
+        format!("SELECT {} FROM {from} WHERE {filter}{grouping}", items.join(", "))
+    }
+
     fn one_in(&mut self, chances: u32) -> bool {
         self.random.u32(..chances) == 0
     }
