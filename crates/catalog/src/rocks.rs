@@ -116,10 +116,14 @@ impl Rocks {
             None => return Ok(None),
         };
         let guard = self.check(gate.shared())?;
-        if !exists()? {
-            return Ok(None);
-        }
         let generation = self.check(gate.generation())?;
+        if !exists()? {
+            return if generation == 0 {
+                Ok(None)
+            } else {
+                self.check(Err("the metastore is damaged: its file CURRENT is missing"))
+            };
+        }
         // The owner deletes obsolete files a moment after it leaves the gate, which can upset one attempt.
         let open = || DB::open_for_read_only(&options(), &self.folder, false);
         let db = Arc::new(self.check(open().or_else(|_| open()))?);

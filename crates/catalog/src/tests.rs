@@ -157,6 +157,14 @@ fn a_newer_format_is_refused() {
 }
 
 #[test]
+fn a_damaged_store_is_not_taken_for_an_empty_one() {
+    let (_folder, catalog) = open();
+    catalog.commit([put("k", Vec::new())]).unwrap();
+    std::fs::remove_file(catalog.warehouse().join(".metastore/CURRENT")).unwrap();
+    assert!(Catalog::open(catalog.warehouse()).unwrap().database_names().unwrap_err().message().contains("damaged"));
+}
+
+#[test]
 fn names_of_partitions_round_trip() {
     let mut random = fastrand::Rng::with_seed(7);
     let alphabet: Vec<char> = "a/=%2F.\0\n é:".chars().collect();
