@@ -24,7 +24,7 @@ macro_rules! readers {
 }
 
 readers! {
-    TextReader: &'a str = AsText::as_text;
+    TextReader: &'a str = |datum| datum.as_text();
     BytesReader: &'a [u8] = Datum::as_bytes;
     IntReader: i32 = |datum| datum.as_int().clamp(i32::MIN.into(), i32::MAX.into()) as i32;
     BigIntReader: i64 = Datum::as_int;

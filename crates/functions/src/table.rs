@@ -7,9 +7,7 @@ use crate::Routine;
 use crate::pattern::json::Json;
 use crate::prelude::*;
 use crate::scalar::documents::parse_url;
-
-/// The most values that one input row may become, where a count in the data decides it.
-const MAX_VALUES: usize = 1 << 26;
+use crate::value::MAX_VALUES;
 
 /// The columns of an array's or a map's rows, given what an array's is called.
 fn entry_fields(call: &Call, element_name: &str) -> Result<Vec<Field>> {
@@ -56,6 +54,9 @@ fn posexplode(call: &mut Call) -> Result<Bound> {
 fn inline(call: &mut Call) -> Result<Bound> {
     call.arity(1, 1)?;
     let DataType::Struct(fields) = call.element(0)? else { return Err(call.wrong_type(0, "an array of structs")) };
+    if fields.is_empty() {
+        return Err(call.wrong_type(0, "an array of structs that have fields"));
+    }
     let width = fields.len();
     let routine = Routine::new(move |arguments, arena| {
         let mut rows = ArenaVec::with_capacity_in(arguments[0].as_list().len() * width, arena);

@@ -9,6 +9,9 @@ use crate::prelude::*;
 /// The longest string that a function builds, in bytes.
 const MAX_LENGTH: usize = 1 << 30;
 
+/// The most values that one row may become, where a count in the data decides it.
+pub(crate) const MAX_VALUES: usize = 1 << 26;
+
 /// Days since 1970-01-01.
 #[derive(Clone, Copy)]
 pub(crate) struct Date(pub i32);
@@ -22,12 +25,12 @@ pub(crate) struct Strings<'a>(pub &'a [Datum<'a>]);
 
 pub(crate) trait AsText<'a> {
     /// Only for a datum of a text type.
-    fn as_text(self) -> &'a str;
+    fn as_text(&self) -> &'a str;
 }
 
 impl<'a> AsText<'a> for Datum<'a> {
     #[inline]
-    fn as_text(self) -> &'a str {
+    fn as_text(&self) -> &'a str {
         // SAFETY: readers, casts and functions put only valid UTF-8 in a datum of a text type.
         unsafe { str::from_utf8_unchecked(self.as_bytes()) }
     }

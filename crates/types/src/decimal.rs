@@ -100,8 +100,22 @@ pub fn to_double(value: i128, scale: u8) -> f64 {
     fast_float2::parse(&text[..digits.len() + 4]).unwrap_or(f64::NAN)
 }
 
+/// A double rounded to `scale` places and unscaled, with ten to that scale. `None` when it is large or near
+/// a half, where the error in scaling could change which neighbour is nearer.
+#[inline]
+pub fn clearly_nearest(value: f64, scale: usize) -> Option<(i64, f64)> {
+    let unit = *POWERS_OF_TEN[..16].get(scale)? as i64 as f64;
+    let scaled = value * unit;
+    let nearest = (scaled + 0.5f64.copysign(scaled)) as i64;
+    (scaled.abs() < 1e12 && (scaled - nearest as f64).abs() < 0.499).then_some((nearest, unit))
+}
+
 /// The decimal that the double prints as.
+#[inline]
 pub fn from_double(value: f64, to: DecimalType) -> Option<i128> {
+    if let Some((nearest, _)) = clearly_nearest(value, to.scale.into()) {
+        return fit(nearest.into(), to);
+    }
     crate::text::parse_decimal(crate::text::FloatDigits::new().of_double(value).as_bytes(), to)
 }
 

@@ -14,6 +14,8 @@ struct Moments {
     xx: f64,
     yy: f64,
     xy: f64,
+    sum_x: f64,
+    squares_x: f64,
 }
 
 impl Moments {
@@ -31,7 +33,15 @@ impl Moments {
         self.xy += other.xy + dx * dy * weight;
         self.mean_x += dx * share;
         self.mean_y += dy * share;
+        self.sum_x += other.sum_x;
+        self.squares_x += other.squares_x;
         self.count = count;
+    }
+
+    /// `xx` with the last digits that Hive's plain sums give it, unless those have cancelled out.
+    fn spread(&self) -> f64 {
+        let plain = self.squares_x - self.sum_x * self.sum_x / self.count;
+        if (plain - self.xx).abs() <= 1e-9 * self.xx { plain } else { self.xx }
     }
 
     /// Divides by the count less one, for the sample's forms.
@@ -55,7 +65,15 @@ impl Accumulator for Statistic {
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         let (y, x) = (arguments[0], arguments[arguments.len() - 1]);
         if !y.is_null() && !x.is_null() {
-            self.moments.add(Moments { count: 1.0, mean_x: x.as_float(), mean_y: y.as_float(), ..Moments::default() });
+            let (x, mean_y) = (x.as_float(), y.as_float());
+            self.moments.add(Moments {
+                count: 1.0,
+                mean_x: x,
+                mean_y,
+                sum_x: x,
+                squares_x: x * x,
+                ..Moments::default()
+            });
         }
         Ok(())
     }
@@ -89,25 +107,25 @@ fn statistic(call: &mut Call, count: usize, result: fn(&Moments) -> Option<f64>)
 /// The variance of a whole population.
 #[aggregate(synonyms = "variance", takes = "x", example = "var_pop(x) = 1 FROM (1, 3)")]
 fn var_pop(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| Some(of.xx / of.count))
+    statistic(call, 1, |of| Some(of.spread() / of.count))
 }
 
 /// The variance that a sample suggests. NULL for fewer than two values.
 #[aggregate(takes = "x", example = "var_samp(x) = 2 FROM (1, 3)")]
 fn var_samp(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| of.per_freedom(of.xx))
+    statistic(call, 1, |of| of.per_freedom(of.spread()))
 }
 
 /// The standard deviation of a whole population.
 #[aggregate(synonyms = "std stddev", takes = "x", example = "stddev_pop(x) = 2 FROM (1, 5)")]
 fn stddev_pop(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| Some((of.xx / of.count).sqrt()))
+    statistic(call, 1, |of| Some((of.spread() / of.count).sqrt()))
 }
 
 /// The standard deviation that a sample suggests. NULL for fewer than two values.
 #[aggregate(takes = "x", example = "stddev_samp(x) = 2 FROM (1, 3, 5)")]
 fn stddev_samp(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| of.per_freedom(of.xx).map(f64::sqrt))
+    statistic(call, 1, |of| of.per_freedom(of.spread()).map(f64::sqrt))
 }
 
 /// The covariance of a whole population. Like the rest of these, it skips rows in which either is NULL.

@@ -9,6 +9,7 @@ use skep_types::text::java_regex::translate;
 use super::like::find;
 use crate::parameter::Digest;
 use crate::prelude::*;
+use crate::value::MAX_VALUES;
 
 /// The cheapest engine that can run the pattern.
 pub enum Regex {
@@ -142,6 +143,9 @@ impl Regex {
             if found.end > 0 {
                 pieces.push(Datum::text(&text[start..found.start]));
                 (start, count) = (found.end, count + 1);
+            }
+            if count > MAX_VALUES {
+                return Err(Error::execution(format!("text can be split into at most {MAX_VALUES} pieces")));
             }
             Ok(count < most)
         })?;

@@ -87,16 +87,10 @@ pub fn drop_digits(value: i128, count: i32, halves: Halves) -> i128 {
 /// Rounds the decimal that the double prints as, so that 2.675 goes up though it is held as a little less.
 #[inline]
 fn round_double(value: f64, digits: i32, halves: Halves) -> f64 {
-    const UNITS: [f64; 16] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-    if let Some(unit) = UNITS.get(digits as usize) {
-        let scaled = value * unit;
-        let nearest = (scaled + 0.5f64.copysign(scaled)) as i64 as f64;
-        // Away from a half, the product's error cannot change which neighbour is nearer.
-        if scaled.abs() < 1e12 && (scaled - nearest).abs() < 0.499 {
-            return nearest / unit;
-        }
+    match decimal::clearly_nearest(value, digits as usize) {
+        Some((nearest, unit)) => nearest as f64 / unit,
+        None => round_printed(value, digits, halves).unwrap_or(value),
     }
-    round_printed(value, digits, halves).unwrap_or(value)
 }
 
 /// A finite double's shortest digits, and the power of ten that they are multiplied by.

@@ -5,7 +5,7 @@ use skep_types::text::{self, Sink, char_count, char_offset};
 use crate::prelude::*;
 
 /// The number of characters in text, or of bytes in a binary.
-#[scalar(synonyms = "char_length character_length", takes = "text", example = "length('né') = 2")]
+#[scalar(takes = "text", example = "length('né') = 2")]
 fn length(call: &mut Call) -> Result<Bound> {
     call.arity(1, 1)?;
     call.bytes(0)?;
@@ -13,6 +13,12 @@ fn length(call: &mut Call) -> Result<Bound> {
         return call.strict(DataType::Int, |arguments, _| Ok(Datum::int(arguments[0].as_bytes().len() as i64)));
     }
     call.strict(DataType::Int, |arguments, _| Ok(Datum::int(char_count(arguments[0].as_bytes()) as i64)))
+}
+
+/// The number of characters in text, or in a binary that is read as UTF-8.
+#[scalar(synonyms = "character_length", example = "char_length(binary('né')) = 2")]
+fn char_length(text: &[u8]) -> i32 {
+    char_count(text) as i32
 }
 
 /// The number of bytes in a binary, or in text as UTF-8.

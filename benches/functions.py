@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Times each function that DuckDB also has, in skep and in DuckDB, over the same generated rows.
+"""Times joins, sorts, windows and each function that DuckDB also has, beside DuckDB, over generated rows.
 
-    tools/race_functions.py [--rows 10000000] [--only REGEX] [--skep target/release/skep]
+    benches/functions.py [--rows 10000000] [--only REGEX] [--skep target/release/skep]
 
-It needs the `duckdb` Python package. A time is the best of three runs over a loaded table. The exit status is 1 if
+It needs the `duckdb` Python package. A time is the best of four runs over a loaded table. The exit status is 1 if
 a family is slower than DuckDB overall, or one function takes over twice DuckDB's time.
 """
 
@@ -18,7 +18,7 @@ from collections.abc import Callable
 import duckdb
 
 ROWS = """
-SELECT (hash(n) % 1000000)::INT AS i, (hash(n + 1) % 1000 + 1)::INT AS j, (hash(n + 2) % 100000000) / 997.0 + 1 AS x,
+SELECT n, (hash(n) % 1000000)::INT AS i, (hash(n + 1) % 1000 + 1)::INT AS j, (hash(n + 2) % 100000000) / 997.0 + 1 AS x,
   (hash(n + 3) % 1000000 / 100)::DECIMAL(12,2) AS m, DATE '1990-01-01' + (hash(n + 4) % 15000)::INT AS d,
   make_timestamp((hash(n + 5) % 1700000000)::BIGINT * 1000000) AS t,
   'Order ' || hash(n) % 100000000 || ' of part-' || substr(md5(n::VARCHAR), 1, 6 + (n % 9)::INT) AS s,
@@ -61,6 +61,25 @@ AGGREGATES = ["stddev_samp(x)", "var_pop(x)", "corr(x, i)", "covar_pop(x, i)", "
               "percentile_cont(x, 0.5) => quantile_cont(x, 0.5)", "percentile_approx(x, 0.5) => approx_quantile(x, 0.5)",
               "approx_distinct(i) => approx_count_distinct(i)", "size(collect_list(i)) => len(list(i))",
               "size(collect_set(j)) => len(list(DISTINCT j))"]  # fmt: skip
+SORTS = ["i", "x", "s", "j, t", "d DESC, digits"]
+WINDOWS = ["row_number() OVER (ORDER BY x)", "rank() OVER (PARTITION BY j ORDER BY x)",
+           "lag(x) OVER (PARTITION BY i ORDER BY n)", "sum(m) OVER (PARTITION BY j)",
+           "sum(i) OVER (PARTITION BY j ORDER BY n)", "ntile(4) OVER (PARTITION BY j ORDER BY t)",
+           "min(x) OVER (PARTITION BY j ORDER BY n ROWS BETWEEN 100 PRECEDING AND CURRENT ROW)",
+           "count(*) OVER (PARTITION BY j ORDER BY i RANGE BETWEEN 1000 PRECEDING AND CURRENT ROW)"]  # fmt: skip
+JOINS = ["JOIN r b ON a.i = b.n AND a.x < b.x", "JOIN r b ON a.s = b.s", "JOIN r b ON a.i = b.i AND a.d = b.d",
+         "LEFT JOIN r b ON a.i = b.n AND b.j < 100 WHERE b.x IS NULL", "FULL JOIN r b ON a.t = b.t",
+         "WHERE a.i IN (SELECT i FROM r WHERE j < 50)",
+         "WHERE NOT EXISTS (SELECT 1 FROM r b WHERE b.i = a.n)"]  # fmt: skip
+
+# Each family's query, with a gap for each of its entries. Every query gives one row.
+FAMILIES = {
+    **{family: ("SELECT max({}) FROM r", entries) for family, entries in SCALARS.items()},
+    "aggregates": ("SELECT {} FROM r", AGGREGATES),
+    "sorts": ("SELECT n FROM r ORDER BY {} LIMIT 1 OFFSET HALF", SORTS),
+    "windows": ("SELECT max(w) FROM (SELECT {} AS w FROM r) q", WINDOWS),
+    "joins": ("SELECT count(*), max(a.x) FROM r a {}", JOINS),
+}
 
 
 def best_time(run: Callable[[str], object], query: str) -> float:
@@ -69,19 +88,21 @@ def best_time(run: Callable[[str], object], query: str) -> float:
         run(query)
         return time.perf_counter() - start
 
-    return min(once() for _ in range(3))
+    return min(once() for _ in range(4))
 
 
-def race(skep: Callable[[str], object], duck: Callable[[str], object], only: str) -> bool:
+def race(skep: Callable[[str], object], duck: Callable[[str], object], only: str, rows: int) -> bool:
     passed = True
-    for family, entries in {**SCALARS, "aggregates": AGGREGATES}.items():
-        query = "SELECT {} FROM r" if family == "aggregates" else "SELECT max({}) FROM r"
+    for family, (query, entries) in FAMILIES.items():
+        query = query.replace("HALF", str(rows // 2))
         totals = [0.0, 0.0]
         for entry in entries:
             if re.search(only, f"{family} {entry}"):
                 own, _, theirs = entry.partition(" => ")
                 times = best_time(skep, query.format(own)), best_time(duck, query.format(theirs or own))
-                print(f"  {own:<50}{times[0] * 1e3:9.1f}{times[1] * 1e3:9.1f}{times[0] / times[1]:7.2f}", flush=True)
+                print(
+                    f"  {own[:49]:<50}{times[0] * 1e3:9.1f}{times[1] * 1e3:9.1f}{times[0] / times[1]:7.2f}", flush=True
+                )
                 totals = [total + taken for total, taken in zip(totals, times)]
                 passed &= times[0] <= 2 * times[1]
         if totals[1]:
@@ -113,7 +134,7 @@ def main() -> int:
             skep(f"CREATE TABLE r LIKE FILE PARQUET '{folder}/r.parquet' STORED AS PARQUET")
             skep(f"LOAD DATA LOCAL INPATH '{folder}/r.parquet' INTO TABLE r")
             print(f"{'milliseconds':<52}{'skep':>9}{'DuckDB':>9}{'ratio':>7}")
-            return 0 if race(skep, lambda query: duck.execute(query).fetchall(), options.only) else 1
+            return 0 if race(skep, lambda query: duck.execute(query).fetchall(), options.only, options.rows) else 1
 
 
 if __name__ == "__main__":
