@@ -1,7 +1,5 @@
 //! Where ORC's reader converts a column of an older type differently from CAST.
 
-use std::fmt::Write;
-
 use skep_types::{Arena, DataType, Datum, decimal};
 
 /// The type as which a stored value is converted, and the value as that. The rest is as CAST in UTC.
@@ -14,9 +12,10 @@ pub fn prepare<'a>(value: Datum<'a>, from: &DataType, to: &DataType, arena: &'a 
             (Datum::wide(digits), DataType::decimal(stored.precision, scale))
         }
         DataType::Binary if to.is_text() => {
-            let mut text = bumpalo::collections::String::new_in(arena);
-            value.as_bytes().iter().for_each(|byte| drop(write!(text, "{byte:02x} ")));
-            (Datum::text(text.into_bump_str().trim_end()), DataType::String)
+            let digit = |value: u8| b"0123456789abcdef"[usize::from(value)];
+            let spaced = value.as_bytes().iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15), b' ']);
+            let text = bumpalo::collections::Vec::from_iter_in(spaced, arena).into_bump_slice();
+            (Datum::bytes(text.trim_ascii_end()), DataType::String)
         }
         // A whole number of seconds, where CAST takes milliseconds.
         _ if *to == DataType::Timestamp && (from.is_integer() || *from == DataType::Boolean) => {

@@ -48,8 +48,11 @@ fn all_bytes(group: &BinaryArray) -> &[u8] {
     &group.value_data()[group.offsets()[0] as usize..group.offsets()[group.len()] as usize]
 }
 
-/// The distinct values and each group's codes, unless more than `threshold` of the values are distinct.
-fn find_codes(groups: &[BinaryArray], threshold: f64) -> Option<(Vec<&[u8]>, Vec<Vec<u32>>)> {
+/// The distinct values, and each group's positions among them.
+type Coded<'a> = (Vec<&'a [u8]>, Vec<Vec<u32>>);
+
+/// None if more than `threshold` of the values are distinct.
+fn find_codes(groups: &[BinaryArray], threshold: f64) -> Option<Coded<'_>> {
     if threshold <= 0.0 {
         return None;
     }
