@@ -129,11 +129,8 @@ fn undecodable<E>(_: E) -> Error {
     corrupt("a block does not decompress")
 }
 
-pub fn snappy(data: &[u8]) -> Result<Vec<u8>> {
-    if snap::raw::decompress_len(data).map_err(undecodable)? > data.len() * 32 {
-        return Err(undecodable(()));
-    }
-    snap::raw::Decoder::new().decompress_vec(data).map_err(undecodable)
+pub fn snappy(data: &[u8], has_words: bool) -> Result<Vec<u8>> {
+    crate::snappy::decompress(data, has_words).ok_or_else(|| undecodable(()))
 }
 
 pub fn zstd(data: &[u8], size: usize) -> Result<Vec<u8>> {
@@ -197,7 +194,7 @@ impl Read for Frames<'_> {
                 return Err(io::ErrorKind::UnexpectedEof.into());
             }
             let chunk = match self.codec {
-                Codec::Snappy => snappy(&packed),
+                Codec::Snappy => snappy(&packed, false),
                 Codec::Lz4 => lz4(&packed, self.left),
                 _ => lzo(&packed, self.left),
             };

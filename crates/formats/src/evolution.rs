@@ -7,17 +7,18 @@ use arrow_array::types::{Decimal64Type, Decimal128Type, Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType as ArrowType;
 use skep_column::{ArrayBuilder, datum_at};
-use skep_types::{Arena, DataType, Datum, Error, Field, Result, Zone, cast, decimal};
+use skep_types::{Arena, DataType, Datum, Error, Field, Result, Zone, cast};
 
 use crate::maps::{Keep, make_keys_distinct};
+use crate::{FileKind, orc_conversions};
 
 #[derive(Clone)]
 pub struct Evolution {
     pub zone: Zone,
     /// Whether fields are matched by position and not by name.
     pub positional: bool,
-    /// In Parquet a number with a fraction is NULL as an integer, and a decimal loses its last zeros as text.
-    pub is_parquet: bool,
+    /// Each format's reader in Hive converts in its own way.
+    pub kind: FileKind,
 }
 
 impl Evolution {
@@ -144,14 +145,20 @@ impl Evolution {
         }
     }
 
-    /// As CAST, but a number that does not fit an integer type is NULL.
+    /// Mostly as CAST, but a number that does not fit an integer type is NULL, as is one with a fraction in Parquet.
     pub fn primitive<'a>(&self, value: Datum<'a>, from: &DataType, to: &DataType, arena: &'a Arena) -> Datum<'a> {
-        if let (DataType::Decimal(stored), true) = (from, self.is_parquet && to.is_text()) {
-            let (digits, scale) = decimal::normalize(value.as_wide(), stored.scale);
-            return cast(Datum::wide(digits), &DataType::decimal(stored.precision, scale), to, &self.zone, arena);
+        // Parquet, too, drops a decimal's last zeros in text.
+        let is_as_orc =
+            self.kind == FileKind::Orc || (matches!(from, DataType::Decimal(_)) && self.kind == FileKind::Parquet);
+        let (value, from) =
+            if is_as_orc { orc_conversions::prepare(value, from, to, arena) } else { (value, from.clone()) };
+        let from = &from;
+        let zone = if [from, to].contains(&&DataType::TimestampLocal) { &self.zone } else { &Zone::UTC };
+        if value.is_null() {
+            return value;
         }
         let Some((min, max)) = to.integer_range().filter(|_| to.is_integer()) else {
-            return cast(value, from, to, &self.zone, arena);
+            return cast(value, from, to, zone, arena);
         };
         let (whole, exact) = match from {
             DataType::Float | DataType::Double if value.as_float().is_nan() => return Datum::NULL,
@@ -160,12 +167,16 @@ impl Evolution {
                 let unit = 10i128.pow(decimal.scale.into());
                 (value.as_wide() / unit, value.as_wide() % unit == 0)
             }
-            _ => match cast(value, from, &DataType::BigInt, &self.zone, arena).non_null() {
+            _ => match cast(value, from, &DataType::BigInt, zone, arena).non_null() {
                 Some(integer) => (integer.as_wide(), true),
                 None => return Datum::NULL,
             },
         };
-        if (min..=max).contains(&whole) && (exact || !self.is_parquet) { Datum::wide(whole) } else { Datum::NULL }
+        if (min..=max).contains(&whole) && (exact || self.kind != FileKind::Parquet) {
+            Datum::wide(whole)
+        } else {
+            Datum::NULL
+        }
     }
 }
 

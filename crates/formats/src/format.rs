@@ -52,10 +52,7 @@ impl Format {
     ) -> Result<Self> {
         let mut options = Options::new(settings);
         properties.into_iter().for_each(|(name, value)| options.add_property(name.as_ref(), value.as_ref()));
-        Self::with_options(classes, options, settings)
-    }
 
-    fn with_options(classes: Classes<'_>, mut options: Options, settings: &Settings) -> Result<Self> {
         let unknown = |what, class| {
             Error::semantic(format!("the {what} {class} is not supported")).with_help("skep runs no Java classes")
         };
@@ -77,10 +74,17 @@ impl Format {
 
     /// The format and the columns of files that no table describes.
     pub fn infer(paths: &[impl AsRef<Path>], settings: &Settings) -> Result<(Self, Vec<Field>)> {
-        let options = Arc::new(Options::new(settings));
-        let (kind, serde, fields) = infer::infer(paths.iter().map(|path| open_path(path.as_ref())), &options)?;
+        let mut options = Options::new(settings);
+        let (kind, serde, fields) = infer::infer(paths.iter().map(|path| open_path(path.as_ref())), &mut options)?;
         Ok((
-            Self { kind, output: Some(kind), serde, is_inferred: true, options, zone: skep_types::zone(settings)? },
+            Self {
+                kind,
+                output: Some(kind),
+                serde,
+                is_inferred: true,
+                options: Arc::new(options),
+                zone: skep_types::zone(settings)?,
+            },
             fields,
         ))
     }

@@ -4,8 +4,8 @@
 //!
 //! - `format`, `classes`, `options`: which reader and writer a table has.
 //! - `text`, `parquet`, `orc`, `avro`, `binary`: the formats. `infer`: files with no table.
-//! - `source`, `split`, `records`, `blocks`, `row_writer`, `compression`, `wire`: files, their pieces and their bytes.
-//! - `bounds`, `evolution`, `legacy_time`, `maps`, `strings`: values on their way into arrays.
+//! - `source`, `split`, `records`, `blocks`, `row_writer`, `compression`, `snappy`, `wire`: files, their pieces and their bytes.
+//! - `bounds`, `evolution`, `orc_conversions`, `legacy_time`, `maps`, `strings`: values on their way into arrays.
 //! - `statistics`, `sample`: estimates for the optimizer.
 
 mod avro;
@@ -21,10 +21,12 @@ mod legacy_time;
 mod maps;
 mod options;
 mod orc;
+mod orc_conversions;
 mod parquet;
 mod records;
 mod row_writer;
 mod sample;
+mod snappy;
 mod source;
 mod split;
 mod statistics;

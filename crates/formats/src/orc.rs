@@ -13,7 +13,7 @@ use crate::evolution::Evolution;
 use crate::options::Options;
 use crate::source::OpenFile;
 use crate::split::{Batches, FileReader, Projection};
-use crate::{ColumnStatistics, FileStatistics, Writer};
+use crate::{ColumnStatistics, FileKind, FileStatistics, Writer};
 
 pub struct Reader {
     file: OrcFile,
@@ -48,9 +48,13 @@ impl Reader {
         // Hive before 2.0 wrote no column names.
         let is_placeholder =
             |field: &Field| field.name.strip_prefix("_col").is_some_and(|number| number.parse::<u32>().is_ok());
-        let positional =
-            options.flag("orc.force.positional.evolution", false) || file.fields().iter().all(is_placeholder);
-        let evolution = Evolution { zone: zone.clone(), positional, is_parquet: false };
+        // Where every column has been renamed, names say nothing either.
+        let is_stored =
+            |column: &Field| file.fields().iter().any(|field| field.name.eq_ignore_ascii_case(&column.name));
+        let positional = options.flag("orc.force.positional.evolution", false)
+            || file.fields().iter().all(is_placeholder)
+            || (projection.columns.len() == file.fields().len() && !projection.columns.iter().any(is_stored));
+        let evolution = Evolution { zone: zone.clone(), positional, kind: FileKind::Orc };
         let mut columns = Vec::new();
         let origin = |wanted: Option<(usize, &Field)>| {
             let Some((position, column)) = wanted else { return Ok(Origin::BlockOffset) };

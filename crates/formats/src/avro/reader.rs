@@ -11,7 +11,6 @@ use super::codec::BlockCodec;
 use super::resolve::{Decoder, Step, plan_record};
 use super::schema::{Kind, RecordField, Schema};
 use super::{MAGIC, table};
-use crate::BATCH_ROWS;
 use crate::blocks::{self, BlockStream, Marker};
 use crate::evolution::Evolution;
 use crate::legacy_time::WriterZone;
@@ -20,6 +19,7 @@ use crate::records::RowBuilder;
 use crate::source::OpenFile;
 use crate::split::{Batches, Projection, RecordReader};
 use crate::wire::{Input, corrupt, length};
+use crate::{BATCH_ROWS, FileKind};
 
 struct Header {
     metadata: HashMap<String, String>,
@@ -90,7 +90,7 @@ impl Reader {
         let is_legacy = options.flag("hive.avro.timestamp.legacy.conversion.enabled", true);
         let is_proleptic = options.flag("hive.avro.proleptic.gregorian.default", false);
         let decoder = Decoder {
-            evolution: Evolution { zone: zone.clone(), positional: false, is_parquet: false },
+            evolution: Evolution { zone: zone.clone(), positional: false, kind: FileKind::Avro },
             zone: WriterZone::of_file(|key| header.get(key), fallback, is_legacy)?,
             is_hybrid: !header.get("writer.proleptic").map_or(is_proleptic, |on| on == "true"),
         };

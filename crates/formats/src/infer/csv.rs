@@ -33,21 +33,58 @@ pub fn is_missing(cell: &[u8]) -> bool {
 }
 
 pub fn is_typed(cell: &[u8]) -> bool {
-    TYPES.iter().any(|data_type| parse(cell.trim_ascii(), data_type, true, &Zone::UTC).is_some())
+    let cell = cell.trim_ascii();
+    number(cell, b',').is_some() || TYPES.iter().any(|data_type| parse(cell, data_type, b'.', &Zone::UTC).is_some())
 }
 
-/// Stricter than CAST: nothing is rounded or ignored, and a leading zero marks a code and not a number.
-fn parse(cell: &[u8], data_type: &DataType, allows_decimal_comma: bool, zone: &Zone) -> Option<Datum<'static>> {
-    let unsigned = cell.strip_prefix(b"-").unwrap_or(cell);
-    let is_code = matches!(unsigned, [b'0', b'0'..=b'9', ..]);
-    let is_whole = || !is_code && unsigned.iter().all(u8::is_ascii_digit);
-    let has_year = || cell.len() >= 10 && cell[4] == b'-' && cell[7] == b'-';
-    let has_zone = || cell[10..].iter().skip(1).any(|byte| !matches!(byte, b'0'..=b'9' | b':' | b'.'));
-    // Seconds may be left out, which Hive allows only after a T.
-    let iso = || {
-        let mut iso = cell.to_vec();
+/// A leading zero or plus marks a code, such as a postcode or a telephone number.
+fn is_code(cell: &[u8]) -> bool {
+    matches!(cell, [b'+', ..] | [b'0', b'0'..=b'9', ..] | [b'-', b'0', b'0'..=b'9', ..])
+}
+
+/// A number with the decimal `mark`, perhaps as a spreadsheet shows it: with its thousands apart, or with another
+/// sign of being negative.
+fn number(cell: &[u8], mark: u8) -> Option<f64> {
+    let (cell, mark) = (str::from_utf8(cell).ok().filter(|_| !is_code(cell))?, char::from(mark));
+    if let (Ok(plain), true) = (cell.parse(), mark == '.' || !cell.contains('.')) {
+        return Some(plain);
+    }
+    let in_accounts = || {
+        cell.strip_suffix('-').or_else(|| cell.strip_prefix('(')?.strip_suffix(')')).filter(|rest| rest.contains(mark))
+    };
+    let negative = cell.strip_prefix(['-', '\u{2212}']).or_else(in_accounts);
+    let unsigned = negative.unwrap_or(cell);
+    let (whole, fraction) = unsigned.split_once(mark).unwrap_or((unsigned, "0"));
+    let groups: Vec<_> = whole.split(['.', ',', '\u{a0}', '\u{202f}']).collect();
+    let is_grouped = (1..=3).contains(&groups[0].len())
+        && !whole.starts_with('0')
+        && groups[1..].iter().all(|group| group.len() == 3);
+    let is_number = (groups.len() == 1 || is_grouped) && whole.starts_with(|first: char| first.is_ascii_digit());
+    is_number
+        .then(|| format!("{}{}.{fraction}", if negative.is_some() { "-" } else { "" }, groups.concat()))?
+        .parse()
+        .ok()
+}
+
+/// Stricter than CAST: nothing is rounded or ignored.
+fn parse(cell: &[u8], data_type: &DataType, mark: u8, zone: &Zone) -> Option<Datum<'static>> {
+    let is_whole = || !is_code(cell) && cell.strip_prefix(b"-").unwrap_or(cell).iter().all(u8::is_ascii_digit);
+    // The year comes first, so slashes leave no doubt. Seconds may be left out, which Hive allows only after a T.
+    let iso = |buffer: &mut [u8; 64]| {
+        let iso = buffer
+            .get_mut(..cell.len())
+            .filter(|_| matches!(cell, [_, _, _, _, b'-' | b'/', _, _, b'-' | b'/', _, _, ..]))?;
+        iso.copy_from_slice(cell);
+        (iso[4], iso[7]) = (b'-', b'-');
         iso.get_mut(10).filter(|byte| **byte == b' ').into_iter().for_each(|byte| *byte = b'T');
-        iso
+        match data_type {
+            DataType::Date if iso.len() == 10 => text::parse_date(iso).map(i128::from),
+            DataType::Timestamp if iso.iter().skip(11).all(|byte| matches!(byte, b'0'..=b'9' | b':' | b'.')) => {
+                text::parse_timestamp(iso)
+            }
+            DataType::TimestampLocal => text::parse_timestamp_local(iso, zone),
+            _ => None,
+        }
     };
     match data_type {
         DataType::Boolean => [&b"false"[..], b"true"]
@@ -56,71 +93,64 @@ fn parse(cell: &[u8], data_type: &DataType, allows_decimal_comma: bool, zone: &Z
             .map(|at| Datum::int(at as i64)),
         DataType::BigInt if is_whole() => text::parse_integer(cell).map(Datum::int),
         DataType::Decimal(decimal) if is_whole() => text::parse_decimal(cell, *decimal).map(Datum::wide),
-        DataType::Double if !is_code && !cell.starts_with(b"+") => {
-            let number = str::from_utf8(cell).ok()?;
-            let with_comma = || {
-                number
-                    .split_once(',')
-                    .filter(|_| allows_decimal_comma)
-                    .and_then(|_| number.replace(',', ".").parse().ok())
-            };
-            number.parse().ok().or_else(with_comma).map(Datum::float)
-        }
-        DataType::Date if cell.len() == 10 && has_year() => text::parse_date(cell).map(|days| Datum::int(days.into())),
-        DataType::Timestamp if has_year() && !has_zone() => {
-            text::parse_timestamp(cell).or_else(|| text::parse_timestamp(&iso())).map(Datum::wide)
-        }
-        DataType::TimestampLocal if has_year() => text::parse_timestamp_local(&iso(), zone).map(Datum::wide),
-        _ => None,
+        DataType::Double => number(cell, mark).map(Datum::float),
+        _ => iso(&mut [0; 64]).map(Datum::wide),
     }
+}
+
+/// The option, which inference sets, that says a column's numbers have a decimal comma.
+fn comma_option(column: &str) -> String {
+    format!("skep.csv.decimal.comma.{column}")
 }
 
 #[derive(Default)]
 pub struct Columns(Vec<Candidate>);
 
+#[derive(Default)]
 struct Candidate {
     name: String,
     is_named: bool,
-    /// A bit for each of `TYPES` that has held every value.
-    types: u8,
+    /// For each of `TYPES`, whether it has failed to hold a value.
+    ruled_out: [bool; TYPES.len()],
+    decimal_comma_ruled_out: bool,
     has_values: bool,
     has_point: bool,
     has_comma: bool,
-    /// Whether some comma is not followed by exactly three digits, and so cannot separate thousands.
-    has_decimal_comma: bool,
 }
 
 impl Candidate {
     fn learn(&mut self, cell: &[u8], allows_decimal_comma: bool) {
-        if self.types == 0 || is_missing(cell) {
+        if (self.ruled_out == [true; TYPES.len()] && self.decimal_comma_ruled_out) || is_missing(cell) {
             return;
         }
+        // A double holds only fifteen digits.
+        let is_long_integer = cell.len() > 15 && cell[1..].iter().all(u8::is_ascii_digit);
+        let is_bigint = !self.ruled_out[1] && parse(cell, &DataType::BigInt, b'.', &Zone::UTC).is_some();
+        for (ruled_out, data_type) in self.ruled_out.iter_mut().zip(&TYPES).filter(|(ruled_out, _)| !**ruled_out) {
+            *ruled_out = match data_type {
+                DataType::Double if is_long_integer => true,
+                _ if is_bigint => !data_type.is_numeric(),
+                _ => parse(cell, data_type, b'.', &Zone::UTC).is_none(),
+            };
+        }
+        self.decimal_comma_ruled_out =
+            self.decimal_comma_ruled_out || !allows_decimal_comma || (!is_bigint && number(cell, b',').is_none());
         self.has_values = true;
-        let is_integer = self.types & 2 != 0 && parse(cell, &DataType::BigInt, false, &Zone::UTC).is_some();
-        if is_integer {
-            // A double holds fifteen digits.
-            self.types &= if cell.len() <= 15 { 0b1110 } else { 0b0110 };
-            return;
-        }
-        for (at, data_type) in TYPES.iter().enumerate() {
-            if self.types >> at & 1 == 1 && parse(cell, data_type, allows_decimal_comma, &Zone::UTC).is_none() {
-                self.types &= !(1 << at);
-            }
-        }
         self.has_point |= cell.contains(&b'.');
-        if let Some(at) = cell.iter().position(|&byte| byte == b',') {
-            self.has_comma = true;
-            self.has_decimal_comma |= cell.len() - at != 4 || cell.starts_with(b"0,");
-        }
+        self.has_comma |= cell.contains(&b',');
     }
 
+    fn has_decimal_comma(&self) -> bool {
+        self.has_comma && !self.decimal_comma_ruled_out && self.ruled_out == [true; TYPES.len()]
+    }
+
+    /// With no point in sight, `1,234` could be either of two numbers, or a list.
     fn data_type(&self) -> DataType {
-        let is_ambiguous = self.has_comma && (self.has_point || !self.has_decimal_comma);
-        TYPES
-            .get(self.types.trailing_zeros() as usize)
-            .filter(|_| self.has_values && !is_ambiguous)
-            .cloned()
-            .unwrap_or(DataType::String)
+        match TYPES.iter().zip(self.ruled_out).find(|(_, ruled_out)| !ruled_out) {
+            Some((data_type, _)) if self.has_values && (self.has_point || !self.has_comma) => data_type.clone(),
+            _ if self.has_decimal_comma() => DataType::Double,
+            _ => DataType::String,
+        }
     }
 }
 
@@ -130,16 +160,7 @@ impl Columns {
         let mut place = |at: usize| {
             let (name, is_named) = (dialect.name(at), !dialect.names[at].is_empty());
             self.0.iter().position(|known| known.name == name).unwrap_or_else(|| {
-                let types = (1 << TYPES.len()) - 1;
-                self.0.push(Candidate {
-                    name,
-                    is_named,
-                    types,
-                    has_values: false,
-                    has_point: false,
-                    has_comma: false,
-                    has_decimal_comma: false,
-                });
+                self.0.push(Candidate { name, is_named, ..Default::default() });
                 self.0.len() - 1
             })
         };
@@ -153,6 +174,13 @@ impl Columns {
         }
         *budget = budget.saturating_sub(rows.offset());
         Ok(())
+    }
+
+    pub fn record_decimal_commas(&self, options: &mut Options) {
+        self.0
+            .iter()
+            .filter(|column| column.has_decimal_comma())
+            .for_each(|column| options.add_property(&comma_option(&column.name), "true"));
     }
 
     /// Spreadsheets leave columns with neither a name nor a value.
@@ -177,7 +205,7 @@ impl Reader {
         Ok(Self { dialect: Dialect::of(file, options)?, projection, options: options.clone(), zone: zone.clone() })
     }
 
-    fn value<'a>(&self, cell: &'a [u8], data_type: &DataType, arena: &'a Arena) -> Option<Datum<'a>> {
+    fn value<'a>(&self, cell: &'a [u8], data_type: &DataType, mark: u8, arena: &'a Arena) -> Option<Datum<'a>> {
         let trimmed = cell.trim_ascii();
         match (data_type, if self.dialect.is_spaced { trimmed } else { cell }) {
             (DataType::String, b"" | b"\\N") => Some(Datum::NULL),
@@ -185,8 +213,7 @@ impl Reader {
                 Some(Datum::text(arena.alloc_str(&text::valid_utf8(quoted, arena).replace("\"\"", "\""))))
             }
             (DataType::String, cell) => Some(Datum::text(text::valid_utf8(cell, arena))),
-            _ => parse(trimmed, data_type, self.dialect.delimiter != b',', &self.zone)
-                .or_else(|| is_missing(trimmed).then_some(Datum::NULL)),
+            _ => parse(trimmed, data_type, mark, &self.zone).or_else(|| is_missing(trimmed).then_some(Datum::NULL)),
         }
     }
 }
@@ -203,7 +230,13 @@ impl RecordReader for Reader {
 
     fn read<'a>(&'a self, file: &Arc<OpenFile>, _: Range<u64>, _: &[Bounds]) -> Result<Batches<'a>> {
         let find = |(position, column): (usize, &'a Field)| {
-            Some((position, column, (0..self.dialect.names.len()).find(|&at| self.dialect.name(at) == column.name)?))
+            let mark = if self.options.flag(&comma_option(&column.name), false) { b',' } else { b'.' };
+            Some((
+                position,
+                column,
+                mark,
+                (0..self.dialect.names.len()).find(|&at| self.dialect.name(at) == column.name)?,
+            ))
         };
         let wanted: Vec<_> = self.projection.wanted().flatten().filter_map(find).collect();
         let (mut rows, mut arena) = (self.dialect.rows(file, &self.options)?, Arena::new());
@@ -211,9 +244,9 @@ impl RecordReader for Reader {
             let mut batch = RowBuilder::new(&self.projection);
             while batch.rows < BATCH_ROWS && rows.advance()? {
                 let row = arena.alloc_slice_fill_copy(self.projection.columns.len(), Datum::NULL);
-                for &(position, Field { name, data_type }, at) in &wanted {
+                for &(position, Field { name, data_type }, mark, at) in &wanted {
                     let cell = rows.record.get(at).unwrap_or_default();
-                    row[position] = self.value(cell, data_type, &arena).ok_or_else(|| {
+                    row[position] = self.value(cell, data_type, mark, &arena).ok_or_else(|| {
                         let cause = format!(
                             "column {name} starts with values of type {data_type}, and '{}' is not one",
                             String::from_utf8_lossy(cell)

@@ -64,7 +64,7 @@ fn serde_of(file: &Arc<OpenFile>, options: &Options) -> Result<(FileKind, Serde)
 /// The columns are those of all the files, matched by name.
 pub fn infer(
     mut files: impl Iterator<Item = Result<Arc<OpenFile>>>,
-    options: &Options,
+    options: &mut Options,
 ) -> Result<(FileKind, Serde, Vec<Field>)> {
     let first = files.next().ok_or_else(|| Error::semantic("there is no file to take columns from"))??;
     let (kind, serde) = serde_of(&first, options).map_err(|error| first.name(error))?;
@@ -87,6 +87,7 @@ pub fn infer(
         let file = file?;
         add(&file).map_err(|error| file.name(error))?;
     }
+    cells.record_decimal_commas(options);
     fields.extend(cells.fields().into_iter().chain(objects.fields()));
     if serde == Serde::Parquet
         && options.get("hive.parquet.infer.binary.as").is_some_and(|name| name.eq_ignore_ascii_case("string"))

@@ -7,6 +7,7 @@ mod flat;
 mod footer;
 mod hybrid;
 mod nested;
+mod output;
 mod page;
 mod ranges;
 mod reader;

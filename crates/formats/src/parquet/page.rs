@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
-use parquet::basic::CompressionCodec;
+use parquet::basic::{CompressionCodec, Type};
 use parquet::file::metadata::ColumnChunkMetaData;
 use skep_types::{Error, Result};
 
@@ -57,6 +57,7 @@ pub struct Body {
 pub struct Pages {
     file: Arc<OpenFile>,
     codec: CompressionCodec,
+    has_words: bool,
     next: u64,
     end: u64,
     window: Vec<u8>,
@@ -72,7 +73,16 @@ impl Pages {
         let next = length(start.unwrap_or(data))? as u64;
         let end = (next + length(chunk.compressed_size())? as u64).min(file.size());
         let codec = chunk.compression_codec();
-        Ok(Self { file: file.clone(), codec, next, end, window: Vec::new(), window_start: 0, dictionary: None })
+        Ok(Self {
+            file: file.clone(),
+            codec,
+            has_words: matches!(chunk.column_type(), Type::INT64 | Type::DOUBLE),
+            next,
+            end,
+            window: Vec::new(),
+            window_start: 0,
+            dictionary: None,
+        })
     }
 
     pub fn next_data_page(&mut self) -> Result<Option<Page>> {
@@ -118,14 +128,14 @@ impl Pages {
     /// The page's bytes, decompressed, apart from a second version's levels.
     pub fn bytes(&mut self, page: &Page) -> Result<Buffer> {
         let codec = if page.uncompressed { CompressionCodec::UNCOMPRESSED } else { self.codec };
-        let levels = page.level_sizes[0] + page.level_sizes[1];
+        let (levels, has_words) = (page.level_sizes[0] + page.level_sizes[1], self.has_words);
         let stored = Input(self.fetch(page.offset, page.stored_size)?).take(page.stored_size)?;
         let stored = stored.get(levels..).ok_or_else(|| corrupt("a page is smaller than its levels"))?;
         let size = page.size.saturating_sub(levels);
         let bytes = match codec {
             _ if stored.is_empty() => Vec::new(),
             CompressionCodec::UNCOMPRESSED => stored.to_vec(),
-            CompressionCodec::SNAPPY => compression::snappy(stored)?,
+            CompressionCodec::SNAPPY => compression::snappy(stored, has_words)?,
             CompressionCodec::GZIP => Codec::Gzip.decompress(stored)?,
             CompressionCodec::ZSTD => compression::zstd(stored, size)?,
             CompressionCodec::LZO => Codec::Lzo.decompress(stored)?,

@@ -21,7 +21,7 @@ use crate::evolution::Evolution;
 use crate::options::Options;
 use crate::source::OpenFile;
 use crate::split::{Batches, FileReader, Projection};
-use crate::{BATCH_ROWS, ColumnStatistics, FileStatistics};
+use crate::{BATCH_ROWS, ColumnStatistics, FileKind, FileStatistics};
 
 pub struct Reader {
     footer: Arc<Footer>,
@@ -59,7 +59,7 @@ impl Reader {
     pub fn new(file: &OpenFile, projection: &Projection, options: &Options, zone: &Zone) -> Result<Self> {
         let footer = Footer::of(file)?;
         let positional = options.flag("parquet.column.index.access", false);
-        let evolution = Evolution { zone: zone.clone(), positional, is_parquet: true };
+        let evolution = Evolution { zone: zone.clone(), positional, kind: FileKind::Parquet };
         let origin = |wanted: Option<(usize, &Field)>| {
             let Some((position, column)) = wanted else { return Ok(Origin::BlockOffset) };
             let names = footer.columns.iter().map(|node| node.field.name.as_str());

@@ -20,6 +20,7 @@ use rayon::prelude::*;
 use skep_types::calendar::{proleptic_to_hybrid, proleptic_to_hybrid_nanos};
 use skep_types::{DataType, Error, Field, Result};
 
+use super::output::Output;
 use super::schema::nanos_per;
 use super::values::JULIAN_EPOCH;
 use crate::Writer;
@@ -36,7 +37,7 @@ const PENDING_BYTES: usize = 8 << 20;
 type ParquetResult<T> = Result<T, ParquetError>;
 
 pub struct ParquetWriter {
-    file: SerializedFileWriter<Box<dyn Write + Send>>,
+    file: SerializedFileWriter<Output>,
     factory: ArrowRowGroupWriterFactory,
     layout: Layout,
     columns: Vec<Field>,
@@ -83,7 +84,7 @@ impl ParquetWriter {
         let properties = Arc::new(properties(options, proleptic)?);
         let open = |layout: Layout, out: Box<dyn Write + Send>| {
             let root = Type::group_type_builder("hive_schema").with_fields(layout.fields(columns)?).build()?;
-            SerializedFileWriter::new(out, Arc::new(root), properties.clone())
+            SerializedFileWriter::new(Output::new(out), Arc::new(root), properties.clone())
         };
         let file = open(layout, out).map_err(failed)?;
         let stand_in = open(Layout { int96_as_bytes: true, ..layout }, Box::new(std::io::sink())).map_err(failed)?;
@@ -168,7 +169,9 @@ impl Writer for ParquetWriter {
 
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.encode_pending().and_then(|()| self.end_group()).map_err(failed)?;
-        self.file.close().map(drop).map_err(failed)
+        let leaves = self.file.schema_descr().num_columns();
+        self.file.inner_mut().hold_back();
+        self.file.into_inner().map_err(failed)?.finish(leaves)
     }
 }
 

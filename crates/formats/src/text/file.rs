@@ -7,7 +7,6 @@ use std::sync::Arc;
 use skep_column::Bounds;
 use skep_types::{Field, Result};
 
-use super::lazy::byte_option;
 use super::lines::{Lines, Stream};
 use crate::compression::Codec;
 use crate::options::Options;
@@ -103,7 +102,7 @@ pub fn writer(
     columns: &[Field],
     options: &Options,
 ) -> Result<RowWriter> {
-    let delimiter = delimiter(options).unwrap_or_else(|| vec![byte_option(options.get("line.delim"), b'\n')]);
+    let delimiter = delimiter(options).unwrap_or_else(|| vec![b'\n']);
     let encoder = Encoder { serde, columns: columns.to_vec(), delimiter, codec: Codec::for_output(options)? };
     let padding = |name| options.number::<u16>(name, 0).map(|lines| encoder.delimiter.repeat(lines.into()));
     let (header, footer) = (padding("skip.header.line.count")?, padding("skip.footer.line.count")?);

@@ -20,7 +20,7 @@ pub struct Lazy {
 }
 
 /// A number is a byte's value, and anything else stands for its first character.
-pub fn byte_option(value: Option<&str>, default: u8) -> u8 {
+fn byte_option(value: Option<&str>, default: u8) -> u8 {
     let first =
         |text: &str| text.parse::<i8>().ok().map(|byte| byte as u8).or(text.chars().next().map(|first| first as u8));
     value.and_then(first).unwrap_or(default)

@@ -21,13 +21,8 @@ impl Pattern {
             return Err(Error::semantic(format!("RegexSerDe cannot read column {name}, which is of type {data_type}")));
         }
         let flags = if options.flag("input.regex.case.insensitive", false) { "si" } else { "s" };
-        // In Java these are plain characters, and here they would be the edges of words.
-        let pattern = pattern
-            .split("\\\\")
-            .map(|part| part.replace("\\<", "<").replace("\\>", ">"))
-            .collect::<Vec<_>>()
-            .join("\\\\");
-        let regex = fancy_regex::Regex::new(&format!("(?{flags})\\A(?:{pattern})\\z"))
+        let (pattern, _) = text::java_regex::translate(&format!("(?{flags}){pattern}"));
+        let regex = fancy_regex::Regex::new(&format!("\\A(?:{pattern})\\z"))
             .map_err(|cause| Error::semantic(format!("input.regex is not a valid pattern: {cause}")))?;
         Ok(Self { regex, zone: zone.clone() })
     }

@@ -52,6 +52,19 @@ fn only_unambiguous_values_get_a_type() {
 }
 
 #[test]
+fn numbers_as_spreadsheets_show_them() {
+    let content = "us;eu;sign;address;day\n1,234.5;1.234,5;(2.5);192.168.100.200;2024/01/31\n7;1.000;\u{2212}1;100.100.100.100;\n";
+    assert_eq!(
+        query(&[content.as_bytes()], &[]).unwrap(),
+        [
+            "us:double,eu:double,sign:double,address:string,day:date",
+            "1234.5|1234.5|-2.5|192.168.100.200|2024-01-31",
+            "7.0|1000.0|-1.0|100.100.100.100|NULL"
+        ]
+    );
+}
+
+#[test]
 fn files_are_united_by_column_name() {
     assert_eq!(
         query(&[b"a,b\n1,x\n", b"c;a\ny;2.5\n"], &[]).unwrap(),

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray};
 use parquet::arrow::ArrowWriter;
-use parquet::basic::Encoding;
+use parquet::basic::{ColumnOrder, Encoding};
+use parquet::file::metadata::ParquetMetaDataReader;
 use parquet::file::properties::{WriterProperties, WriterVersion};
 use skep_types::Value;
 
@@ -48,6 +49,20 @@ fn avro_defaults_aliases_enums_and_named_types() {
     assert_eq!(read_as(evolved).unwrap(), ["B|7"]);
     assert!(read_as(r#"{"name": "n", "type": "long"}"#).unwrap_err().message().contains("no default"));
     assert!(read_as(r#"{"name": "next", "type": ["null", "r"]}"#).unwrap_err().message().contains("contains itself"));
+}
+
+#[test]
+fn parquet_has_only_the_column_order_that_hive_knows() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = write(
+        folder.path(),
+        &format("parquet", &[]),
+        &columns("f:float,s:string,t:timestamp"),
+        &[vec![Value::Null; 3]],
+    )
+    .unwrap();
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&File::open(path).unwrap()).unwrap();
+    assert!((0..3).all(|leaf| matches!(footer.file_metadata().column_order(leaf), ColumnOrder::TYPE_DEFINED_ORDER(_))));
 }
 
 #[test]

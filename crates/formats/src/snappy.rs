@@ -1,0 +1,156 @@
+//! Decompresses Snappy, which is most of the time that reading Parquet takes.
+//!
+//! Columns compress to short literals and copies in no predictable order, so the main loop treats both alike,
+//! as one move of a fixed size with no branch between them. In eight-byte numbers, nearly each one is a literal
+//! of its low bytes and a copy of its high ones, and such a pair is put together in a register.
+
+use std::hint::select_unpredictable;
+use std::ptr;
+
+use crate::wire::Input;
+
+/// What the main loop moves for each element, whatever its length.
+const MOVE: usize = 32;
+/// No element gives more than 64 bytes for its three.
+const MAX_RATIO: usize = 22;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+struct Tag {
+    /// Past `MOVE` for the elements that the main loop cannot take.
+    length: u8,
+    /// The least offset at which a copy does not overlap itself.
+    least_offset: u8,
+    /// Picks the offset's bits from the two bytes after the tag.
+    offset_mask: u16,
+    offset_high: u16,
+}
+
+static TAGS: [Tag; 256] = {
+    let mut tags = [Tag { length: u8::MAX, least_offset: 0, offset_mask: 0, offset_high: 0 }; 256];
+    let mut tag = 0;
+    while tag < 256 {
+        let (high, entry) = (tag as u8 >> 2, &mut tags[tag]);
+        match tag & 3 {
+            0 => entry.length = high + 1,
+            1 => (entry.length, entry.offset_mask, entry.offset_high) = ((high & 7) + 4, 0xff, (high as u16 >> 3) << 8),
+            2 => (entry.length, entry.offset_mask) = (high + 1, 0xffff),
+            _ => {}
+        }
+        entry.least_offset = if tag & 3 == 0 { 0 } else { entry.length };
+        tag += 1;
+    }
+    tags
+};
+
+/// None if the data is not Snappy. `has_words` is a hint that it holds eight-byte numbers.
+pub fn decompress(data: &[u8], has_words: bool) -> Option<Vec<u8>> {
+    let mut input = Input(data);
+    let size = usize::try_from(input.varint().ok()?).ok().filter(|&size| size <= data.len() * MAX_RATIO)?;
+    let mut out = Vec::with_capacity(size);
+    loop {
+        if has_words {
+            short_elements::<true>(&mut input, &mut out)
+        } else {
+            short_elements::<false>(&mut input, &mut out)
+        }
+        if input.0.is_empty() {
+            return (out.len() == size).then_some(out);
+        }
+        any_element(&mut input, &mut out, size)?;
+    }
+}
+
+/// Stops at an element that is long, overlaps itself or is invalid, and near the end of either side.
+#[inline(always)]
+fn short_elements<const WORDS: bool>(input: &mut Input, out: &mut Vec<u8>) {
+    let (source, target) = (input.0.as_ptr(), out.as_mut_ptr());
+    let (read_limit, write_limit) = (input.0.len().saturating_sub(MOVE + 1), out.capacity().saturating_sub(MOVE));
+    let (mut read, mut written) = (0, out.len());
+    // SAFETY: below `read_limit`, the input has a tag and a move's worth after it. Below `write_limit`, the output has
+    // room for a move. A copy starts in what has been written, and its own bytes end there too.
+    unsafe {
+        while read < read_limit && written < write_limit {
+            let head = u64::from_le(source.add(read).cast::<u64>().read_unaligned());
+            // A literal of up to four bytes, which leaves room for a copy's three.
+            if WORDS && head & 0xf3 == 0 {
+                let literal = (head >> 2 & 3) as usize + 1;
+                let copy = head >> (16 + 2 * (head & 12));
+                let (length, offset) = element(copy);
+                if literal + length == 8 && (8..=written).contains(&offset) {
+                    let (old, low) = (
+                        u64::from_le(target.add(written - offset).cast::<u64>().read_unaligned()),
+                        (1 << (8 * literal)) - 1,
+                    );
+                    target.add(written).cast::<u64>().write_unaligned((old & !low | head >> 8 & low).to_le());
+                    (read, written) = (read + literal + 2 + (copy & 3) as usize, written + 8);
+                    continue;
+                }
+            }
+            let (length, offset) = element(head);
+            let (kind, high) = ((head & 3) as usize, (head as u8 >> 2) as usize);
+            if length > MOVE || offset < TAGS[usize::from(head as u8)].least_offset.into() || offset > written {
+                break;
+            }
+            let from = select_unpredictable(kind == 0, source.add(read + 1), target.add(written - offset));
+            ptr::copy(from, target.add(written), MOVE);
+            (read, written) = (read + select_unpredictable(kind == 0, high + 2, kind + 1), written + length);
+        }
+        out.set_len(written);
+    }
+    input.0 = &input.0[read..];
+}
+
+/// The length and offset of the element whose tag is the low byte. A literal's offset is zero.
+#[inline(always)]
+fn element(head: u64) -> (usize, usize) {
+    let tag = TAGS[usize::from(head as u8)];
+    (tag.length.into(), (tag.offset_high | (head >> 8) as u16 & tag.offset_mask).into())
+}
+
+fn any_element(input: &mut Input, out: &mut Vec<u8>, size: usize) -> Option<()> {
+    let tag = usize::from(input.byte().ok()?);
+    let mut number =
+        |bytes| Some(input.take(bytes).ok()?.iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte)));
+    let (mut length, offset) = match (tag & 3, tag >> 2) {
+        (0, length) => {
+            let length = if length < 60 { length } else { number(length - 59)? } + 1;
+            out.extend_from_slice(input.take(length).ok().filter(|_| out.len() + length <= size)?);
+            return Some(());
+        }
+        (1, bits) => ((bits & 7) + 4, bits >> 3 << 8 | number(1)?),
+        (kind, length) => (length + 1, number(2 * (kind - 1))?),
+    };
+    let start = out.len().checked_sub(offset).filter(|_| offset > 0 && out.len() + length <= size)?;
+    // A copy that overlaps itself repeats a pattern, of which there is twice as much after each round.
+    while length > 0 {
+        let part = length.min(out.len() - start);
+        out.extend_from_within(start..start + part);
+        length -= part;
+    }
+    Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agrees_with_snap_on_good_and_damaged_data() {
+        let mut random = fastrand::Rng::with_seed(8);
+        for _ in 0..2000 {
+            let (mut data, size, longest) = (Vec::new(), random.usize(..3000), random.usize(2..100));
+            while data.len() < size {
+                let (length, offset) = (random.usize(1..longest), random.usize(1..longest * 4));
+                let is_copy = random.bool() && offset <= data.len();
+                (0..length).for_each(|_| data.push(if is_copy { data[data.len() - offset] } else { random.u8(..) }));
+            }
+            data.extend((0..size / 8).flat_map(|_| random.u64(..longest.pow(3) as u64).to_le_bytes()));
+            let mut packed = snap::raw::Encoder::new().compress_vec(&data).unwrap();
+            assert_eq!(decompress(&packed, true), Some(data));
+            let at = random.usize(..packed.len());
+            packed[at] = random.u8(..);
+            assert_eq!(decompress(&packed, random.bool()), snap::raw::Decoder::new().decompress_vec(&packed).ok());
+        }
+    }
+}
