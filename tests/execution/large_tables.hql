@@ -1,0 +1,17 @@
+-- Hash tables that outgrow the processor's cache, whose entries are fetched ahead.
+CREATE TABLE n AS SELECT i FROM (SELECT posexplode(split(space(259999), ' ')) AS (i, blank)) numbered;
+CREATE TABLE t STORED AS PARQUET AS
+SELECT i, if(i % 50 = 0, NULL, CAST(i * 7919 % 130003 AS BIGINT) * 1000000007 + i % 7 DIV 6) AS k FROM n;
+SELECT count(*), sum(c * c), sum(low) FROM (SELECT k, count(*) AS c, min(i) AS low FROM t GROUP BY k) g;
+--> 165659	27473084	15741194866
+SELECT count(*), count(b.i), sum(CAST(a.i % 97 AS BIGINT) * b.i) FROM t a LEFT JOIN t b ON a.k = b.k;
+--> 438284	433084	2702327290206
+SELECT count(*), count(a.i), count(b.i) FROM t a FULL JOIN t b ON a.k = b.k AND a.i % 3 = b.i % 2;
+--> 375636	260000	260000
+
+-- Rows keep their order across workers.
+SELECT i FROM t LIMIT 2 OFFSET 200000;
+--> 200000
+--> 200001
+SELECT count(*) FROM (SELECT a.i FROM t a CROSS JOIN t b LIMIT 5000) first;
+--> 5000
