@@ -76,8 +76,37 @@ pub fn tags(hash: u64) -> u64 {
     1 << (hash >> 16 & 15) | 1 << (hash >> 20 & 15)
 }
 
+/// Two words that, with its length, say all of a string of up to 16 bytes.
+#[inline(always)]
+fn short_words(bytes: &[u8]) -> (u64, u64) {
+    if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        (u64::from_ne_bytes(*first), u64::from_ne_bytes(*last))
+    } else if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        (u32::from_ne_bytes(*first).into(), u32::from_ne_bytes(*last).into())
+    } else if let Some((&first, &last)) = bytes.first().zip(bytes.last()) {
+        (first.into(), u64::from(last) << 8 | u64::from(bytes[bytes.len() / 2]))
+    } else {
+        (0, 0)
+    }
+}
+
+#[inline(always)]
+fn short(datum: Datum<'_>) -> Option<&[u8]> {
+    Some(datum.as_bytes()).filter(|bytes| datum.is_bytes() && bytes.len() <= 16)
+}
+
 pub(crate) extern "C" fn hash(datum: Datum<'_>) -> u64 {
-    foldhash::fast::FixedState::default().hash_one(datum)
+    let Some(bytes) = short(datum) else { return foldhash::fast::FixedState::default().hash_one(datum) };
+    let (first, last) = short_words(bytes);
+    spread(first ^ bytes.len() as u64).wrapping_add(last)
+}
+
+/// Of two references that have one length.
+pub(crate) extern "C" fn equal(left: Datum<'_>, right: Datum<'_>) -> u64 {
+    u64::from(match short(left).zip(short(right)) {
+        Some((left, right)) => short_words(left) == short_words(right),
+        None => left == right,
+    })
 }
 
 pub(crate) extern "C" fn compare(left: Datum<'_>, right: Datum<'_>) -> i64 {
@@ -88,8 +117,8 @@ pub(crate) extern "C" fn retain<'a>(frame: &Frame<'a>, datum: Datum<'_>) -> Datu
     datum.copy_into(&frame.retained.arena)
 }
 
-pub(crate) extern "C" fn multiply(left: Datum<'_>, right: Datum<'_>) -> Datum<'static> {
-    left.as_wide().checked_mul(right.as_wide()).map_or(Datum::NULL, Datum::wide)
+pub(crate) extern "C" fn multiply(left: i128, right: i128) -> Datum<'static> {
+    left.checked_mul(right).map_or(Datum::NULL, Datum::wide)
 }
 
 pub(crate) extern "C" fn fail_on_second_row(frame: &Frame<'_>) {

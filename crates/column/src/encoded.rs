@@ -12,7 +12,7 @@ use crate::packed::Packer;
 use crate::{ArrayBuilder, Column, Dictionary, Facts, Packed, Scale};
 
 /// Up to this many distinct strings always make a dictionary. More must repeat to earn one.
-const SMALL_DICTIONARY: f64 = 250_000.0;
+const SMALL_DICTIONARY: f64 = 32_000.0;
 
 #[derive(Debug)]
 pub struct Encoded {
@@ -68,7 +68,7 @@ impl Encoded {
 }
 
 fn survey(pieces: &Pieces, arena: &Arena) -> Facts {
-    let mut facts = Facts { sorted: true, unique: true, ..Facts::default() };
+    let mut facts = Facts { sorted: true, ..Facts::default() };
     // Fixed, because the sketches of different files are merged.
     let hasher = foldhash::quality::FixedState::default();
     let (mut min, mut max, mut last) = (Datum::NULL, Datum::NULL, Datum::NULL);
@@ -79,8 +79,7 @@ fn survey(pieces: &Pieces, arena: &Arena) -> Facts {
             return;
         }
         facts.distinct.add(hasher.hash_one(datum));
-        facts.unique = facts.unique && last < datum;
-        facts.sorted = facts.unique || (facts.sorted && last <= datum);
+        facts.sorted = facts.sorted && last <= datum;
         last = datum;
         if datum > max {
             max = datum;
@@ -90,7 +89,6 @@ fn survey(pieces: &Pieces, arena: &Arena) -> Facts {
         }
     });
     facts.sorted &= facts.nulls == 0;
-    facts.unique &= facts.nulls == 0;
     let is_bound = |datum: Datum<'_>| !datum.is_null() && (!datum.is_float() || datum.as_float().is_finite());
     facts.range = (is_bound(min) && is_bound(max)).then(|| (min.into(), max.into()));
     facts

@@ -14,8 +14,6 @@ pub struct Facts {
     pub range: Option<(Value, Value)>,
     /// No NULLs, and no value is less than the one before it.
     pub sorted: bool,
-    /// Proven to have no NULLs and no repeats.
-    pub unique: bool,
     pub distinct: Sketch,
 }
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I64, I128};
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::{InstBuilder, Type, Value};
+use cranelift_frontend::Variable;
 use skep_functions::AggregateIntrinsic;
 use skep_types::{Datum, Result};
 
@@ -28,15 +29,51 @@ impl Emitter<'_> {
         Ok(())
     }
 
+    /// The variable that holds part of a state, if states are held.
+    fn held_word(&mut self, width: Type, offset: usize) -> Option<Variable> {
+        let held = self.held.as_mut()?;
+        let known = held.iter().rev().find(|(own, ..)| *own == offset).map(|&(.., variable)| variable);
+        Some(known.unwrap_or_else(|| held.push_mut((offset, width, self.b.declare_var(width))).2))
+    }
+
+    fn state_word(&mut self, width: Type, row: Value, offset: usize) -> Value {
+        match self.held_word(width, offset) {
+            Some(variable) => self.b.use_var(variable),
+            None => self.b.ins().load(width, UNCHECKED, row, offset as i32),
+        }
+    }
+
+    fn set_state_word(&mut self, value: Value, row: Value, offset: usize) {
+        match self.held_word(self.type_of(value), offset) {
+            Some(variable) => self.b.def_var(variable, value),
+            None => self.store(value, row, offset),
+        }
+    }
+
+    pub(super) fn load_held_states(&mut self) {
+        for (offset, width, variable) in self.held.clone().unwrap_or_default() {
+            let row = self.group_array();
+            let value = self.b.ins().load(width, UNCHECKED, row, offset as i32);
+            self.b.def_var(variable, value);
+        }
+    }
+
+    pub(super) fn save_held_states(&mut self) {
+        for (offset, _, variable) in self.held.clone().unwrap_or_default() {
+            let (row, value) = (self.group_array(), self.b.use_var(variable));
+            self.store(value, row, offset);
+        }
+    }
+
     fn take_row(&mut self, row: Value, aggregate: &Aggregate) -> Result<()> {
         let (state, arguments) = (&aggregate.state, self.values(&aggregate.call.arguments)?);
         let null = arguments.iter().fold(None, |null, argument| self.either(null, argument.null));
         match state.kind {
             StateKind::Count => {
                 let one = self.word(1);
-                let (count, step) = (self.load(row, state.offset), self.replace_if(one, null, 0));
+                let (count, step) = (self.state_word(I64, row, state.offset), self.replace_if(one, null, 0));
                 let count = self.b.ins().iadd(count, step);
-                self.store(count, row, state.offset);
+                self.set_state_word(count, row, state.offset);
             }
             StateKind::Sum { words, limit } => self.add_to_sum(row, state, &arguments[0], words, limit.is_some()),
             StateKind::Extreme { scale, descending } => {
@@ -47,9 +84,9 @@ impl Emitter<'_> {
                 } else {
                     self.add_constant(value, 1i64.wrapping_sub(scale.base))
                 };
-                let (code, kept) = (self.replace_if(code, null, 0), self.load(row, state.offset));
+                let (code, kept) = (self.replace_if(code, null, 0), self.state_word(I64, row, state.offset));
                 let greater = self.b.ins().umax(code, kept);
-                self.store(greater, row, state.offset);
+                self.set_state_word(greater, row, state.offset);
             }
             StateKind::Kept(function) => self.offer(row, state, function, &arguments[0]),
             StateKind::Accumulator => {
@@ -62,19 +99,18 @@ impl Emitter<'_> {
     }
 
     fn add_to_sum(&mut self, row: Value, state: &State, argument: &Val, words: usize, may_overflow: bool) {
-        let offset = state.offset as i32;
         let total = if matches!(argument.kind, Kind::Float) {
             let zero = self.b.ins().f64const(0.0);
             let term = argument.null.map_or(argument.value, |null| self.b.ins().select(null, zero, argument.value));
-            let total = self.b.ins().load(F64, UNCHECKED, row, offset);
+            let total = self.state_word(F64, row, state.offset);
             self.b.ins().fadd(total, term)
         } else {
             let width = if words == 1 { I64 } else { I128 };
             let term = self.replace_if(argument.value, argument.null, 0);
-            let (term, total) = (self.resize(term, width), self.b.ins().load(width, UNCHECKED, row, offset));
+            let (term, total) = (self.resize(term, width), self.state_word(width, row, state.offset));
             self.b.ins().iadd(total, term)
         };
-        self.store(total, row, state.offset);
+        self.set_state_word(total, row, state.offset);
         if state.shape.nullable {
             let seen = self.word(SEEN as i64);
             let mut flag = self.replace_if(seen, argument.null, 0);
@@ -83,9 +119,9 @@ impl Emitter<'_> {
                 let overflows = self.outside(total, -SUM_LIMIT, SUM_LIMIT);
                 flag = self.replace_if(flag, Some(overflows), OVERFLOWED.into());
             }
-            let flags = self.load(row, state.offset + words * WORD);
+            let flags = self.state_word(I64, row, state.offset + words * WORD);
             let flags = self.b.ins().bor(flags, flag);
-            self.store(flags, row, state.offset + words * WORD);
+            self.set_state_word(flags, row, state.offset + words * WORD);
         }
     }
 

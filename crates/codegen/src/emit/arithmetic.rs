@@ -1,7 +1,7 @@
 //! Arithmetic and exact numeric casts. Proven ranges choose the width, and drop checks that cannot fail.
 
 use cranelift_codegen::ir::condcodes::FloatCC;
-use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
+use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64, I128};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use skep_functions::Intrinsic;
 use skep_plan::Expr;
@@ -82,9 +82,7 @@ impl Emitter<'_> {
             Some(kind) if kind.is_word() || !wraps => kind,
             Some(_) => Kind::of(&DataType::BigInt, true),
             None if operator == Intrinsic::Multiply => {
-                let operands = [self.pack(left), self.pack(right)];
-                let product = self.call_rust(abi::multiply as _, operands.as_flattened());
-                let product = self.unpack(product, &Shape::of(&DataType::decimal(DecimalType::MAX_PRECISION, 0), true));
+                let product = self.checked_product(left.value, right.value);
                 return self.null_if(product, null);
             }
             // A sum of two 38-digit numbers that wraps has more than 38 digits, so `fit` still sees it.
@@ -98,6 +96,29 @@ impl Emitter<'_> {
             _ => self.b.ins().isub(left, right),
         };
         Val { kind, value, null }
+    }
+
+    /// A product that is NULL past 38 digits. Factors nearly always fit a word each, and then it cannot be.
+    fn checked_product(&mut self, left: Value, right: Value) -> Val {
+        let ((done, product), large) = (self.block([I64, I64]), self.b.create_block());
+        let factors = [left, right].map(|factor| {
+            let wide = self.resize(factor, I128);
+            let (low, high) = self.b.ins().isplit(wide);
+            [low, high]
+        });
+        for [low, high] in factors {
+            let sign = self.b.ins().sshr_imm_s(low, 63);
+            let is_large = self.b.ins().bxor(sign, high);
+            self.leave_if(is_large, large, &[]);
+        }
+        let [[left, _], [right, _]] = factors;
+        let small = [self.b.ins().imul(left, right), self.b.ins().smulhi(left, right)];
+        self.jump(done, &small);
+        self.b.switch_to_block(large);
+        self.rarely();
+        let checked = self.call_rust::<2>(abi::multiply as _, factors.as_flattened());
+        self.enter(done, &checked);
+        self.unpack(product, &Shape::of(&DataType::decimal(DecimalType::MAX_PRECISION, 0), true))
     }
 
     fn scale_up(&mut self, value: &Val, digits: u8) -> Val {

@@ -81,7 +81,9 @@ impl Emitter<'_> {
         let (Some((position, _)), None) = (varying.next(), varying.next()) else { return None };
         let operand = &values[position];
         let (min, max) = operand.kind.range().filter(|_| operand.kind.is_word())?;
-        if (max - min + 1) * ROWS_PER_VALUE > i128::from(self.rows) {
+        // Reading a dictionary in order is so much faster that a test of each string pays sooner.
+        let is_string_test = matches!(operand.kind, Kind::Code(_)) && call.data_type == DataType::Boolean;
+        if (max - min + 1) * if is_string_test { 1 } else { ROWS_PER_VALUE } > i128::from(self.rows) {
             return None;
         }
         let dictionary = if let Kind::Code(dictionary) = &operand.kind { Arc::as_ptr(dictionary) as usize } else { 0 };

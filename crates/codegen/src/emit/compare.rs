@@ -110,8 +110,10 @@ impl Emitter<'_> {
         let (done, [same]) = self.block([I8]);
         let same_length = self.b.ins().icmp(IntCC::Equal, left[1], right[1]);
         self.leave_unless(same_length, done, &[same_length]);
-        let [order] = self.call_rust(abi::compare as _, [left, right].as_flattened());
-        let equal = self.is(order, 0);
+        let same_place = self.b.ins().icmp(IntCC::Equal, left[0], right[0]);
+        self.leave_if(same_place, done, &[same_place]);
+        let [equal] = self.call_rust(abi::equal as _, [left, right].as_flattened());
+        let equal = self.b.ins().ireduce(I8, equal);
         self.enter(done, &[equal]);
         same
     }

@@ -22,9 +22,9 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{AbiParam, Block, Function, InstBuilder, Signature, StackSlot, Value};
+use cranelift_codegen::ir::{AbiParam, Block, Function, InstBuilder, Signature, StackSlot, Type, Value};
 use cranelift_codegen::isa::TargetIsa;
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use foldhash::HashMap;
 use skep_plan::{ColumnId, Expr};
 use skep_types::{Error, Result};
@@ -65,6 +65,8 @@ pub(crate) struct Emitter<'a> {
     /// The loop's end, and its count of selected rows so far.
     latch: Latch,
     arguments: Option<StackSlot>,
+    /// With only one group, its states stay in registers through the loop: each word's offset and variable.
+    held: Option<Vec<(usize, Type, Variable)>>,
     references: References,
 }
 
@@ -77,6 +79,8 @@ pub(crate) struct References {
 }
 
 struct Latch {
+    /// Runs once before the loop. It is written last, when what the loop needs is known.
+    setup: Block,
     block: Block,
     body: Block,
     turn: Value,
@@ -98,12 +102,11 @@ impl<'a> Emitter<'a> {
         function.signature.params = vec![AbiParam::new(I64); 3];
         function.signature.returns = vec![AbiParam::new(I64)];
         let mut b = FunctionBuilder::new(function, blocks);
-        let [entry, body, next] = [(); 3].map(|()| b.create_block());
+        let [entry, setup, body, next] = [(); 4].map(|()| b.create_block());
         let [frame, selection, turns] = [(); 3].map(|()| b.append_block_param(entry, I64));
         let [turn, selected] = [(); 2].map(|()| b.append_block_param(body, I64));
         b.switch_to_block(entry);
-        let zero = b.ins().iconst(I64, 0);
-        b.ins().jump(body, &[zero.into(), zero.into()]);
+        b.ins().jump(setup, &[]);
         b.switch_to_block(body);
         let mut emitter = Self {
             b,
@@ -115,8 +118,9 @@ impl<'a> Emitter<'a> {
             next,
             frame,
             selection,
-            position: zero,
-            latch: Latch { block: next, body, turn, turns, selected, selected_after: selected },
+            position: turn,
+            held: None,
+            latch: Latch { setup, block: next, body, turn, turns, selected, selected_after: selected },
             arguments: None,
             references: References::default(),
         };
@@ -209,13 +213,18 @@ impl<'a> Emitter<'a> {
 
     /// Closes the loop.
     pub(crate) fn finish(mut self, target: &dyn TargetIsa) -> References {
-        let Latch { block, body, turn, turns, selected_after, .. } = self.latch;
+        let Latch { setup, block, body, turn, turns, selected_after, .. } = self.latch;
         self.jump(self.next, &[]);
         self.b.switch_to_block(block);
         let turn = self.b.ins().iadd_imm_s(turn, 1);
         let more = self.b.ins().icmp(IntCC::UnsignedLessThan, turn, turns);
         self.leave_if(more, body, &[turn, selected_after]);
+        self.save_held_states();
         self.b.ins().return_(&[selected_after]);
+        self.b.switch_to_block(setup);
+        self.load_held_states();
+        let zero = self.word(0);
+        self.jump(body, &[zero, zero]);
         self.b.seal_all_blocks();
         self.b.finalize(target.frontend_config());
         self.references

@@ -14,6 +14,9 @@ use crate::abi::{self, ADDRESS_MASK, Appender, Frame, Groups, OCCUPIED, RowMark}
 use crate::layout::WORD;
 use crate::{Grouping, Kind, Layout, Purpose, Sink};
 
+/// More than this would not fit the registers.
+const MOST_HELD_STATES: usize = 8;
+
 impl Emitter<'_> {
     pub(crate) fn sink(&mut self, sink: &Sink<'_>) -> Result<()> {
         let state = self.load_invariant(self.frame, offset_of!(Frame<'_>, sink));
@@ -21,6 +24,7 @@ impl Emitter<'_> {
             Sink::Discard => Ok(()),
             Sink::Append { layout, values, purpose } => self.append(state, layout, values, purpose),
             Sink::Group { layout, keys, aggregates, grouping } => {
+                self.held = (keys.is_empty() && aggregates.len() <= MOST_HELD_STATES).then(Vec::new);
                 let keys = self.group_keys(keys)?;
                 let row = self.group_row(state, layout, &keys, grouping);
                 aggregates.iter().try_for_each(|aggregate| self.update_state(row, aggregate))
@@ -96,6 +100,11 @@ impl Emitter<'_> {
         self.leave_if(is_dropped, self.next, &[]);
     }
 
+    pub(super) fn group_array(&mut self) -> Value {
+        let groups = self.load_invariant(self.frame, offset_of!(Frame<'_>, sink));
+        self.load_invariant(groups, offset_of!(Groups, base))
+    }
+
     fn group_keys(&mut self, keys: &[Expr]) -> Result<Vec<Val>> {
         Ok(self.values(keys)?.into_iter().map(|key| self.canonical(key)).collect())
     }
@@ -113,7 +122,7 @@ impl Emitter<'_> {
     fn group_row(&mut self, groups: Value, layout: &Layout, keys: &[Val], grouping: Grouping) -> Value {
         let words = self.row_words(layout, keys);
         if grouping == Grouping::Direct {
-            let rows = self.load_invariant(groups, offset_of!(Groups, base));
+            let rows = self.group_array();
             let Some(&index) = words.first() else { return rows };
             let row = self.element(rows, index, layout.size());
             let occupied = self.b.ins().bor_imm_s(index, OCCUPIED as i64);

@@ -126,10 +126,14 @@ impl JoinTable {
     /// Fetches what probes of a hash table with these first words will read.
     pub fn prefetch(&self, keys: &[[u64; HASH_ROW_WORDS]]) {
         let Index::Hashed { shift, .. } = self.index else { return };
-        let (entry, size) =
-            (|key| &self.positions[(spread(key) >> shift) as usize], self.relation.rows.words * size_of::<u64>());
-        keys.iter().for_each(|&[key, _]| prefetch(entry(key)));
-        keys.iter().for_each(|&[key, _]| prefetch((self.address + (entry(key) >> 16) as usize * size) as *const u8));
+        let size = self.relation.rows.words * size_of::<u64>();
+        keys.iter().for_each(|&[key, _]| prefetch(&self.positions[(spread(key) >> shift) as usize + 1]));
+        for hash in keys.iter().map(|&[key, _]| spread(key)) {
+            let (before, own) =
+                (self.positions[(hash >> shift) as usize], self.positions[(hash >> shift) as usize + 1]);
+            let row = std::hint::select_unpredictable(own & tags(hash) == tags(hash), (before >> 16) as usize, 0);
+            prefetch((self.address + row * size) as *const u8);
+        }
     }
 }
 

@@ -1,16 +1,19 @@
 //! A stable sample sort: rows are dealt into buckets that each fit the cache, and each is sorted alone.
 
+use std::hint::select_unpredictable;
+
 use rayon::prelude::*;
 use skep_types::Result;
 
 use super::key::{Key, compare};
 use super::prefix::Prefix;
 use crate::drive::PARALLEL_ROWS;
-use crate::memory::{Block, Budget};
+use crate::memory::{Block, Budget, prefetch};
 use crate::rows::{Rows, copy_row};
 
 const ROWS_PER_BUCKET: usize = 1 << 12;
 const MOST_BUCKETS: usize = 1 << 10;
+const SEARCHES: usize = 16;
 const SAMPLES_PER_BUCKET: usize = 8;
 /// Runs up to this long are sorted by comparing their prefixes.
 const SHORT_RUN: usize = 12;
@@ -41,9 +44,16 @@ impl Prefix<'_> {
         let mut sample: Vec<u128> = sample.into_iter().map(|piece| self.of(&piece[..words])).collect();
         sample.sort_unstable();
         let splitters: Vec<u128> = (0..buckets).map(|bucket| sample[bucket * sample.len() / buckets]).collect();
-        let bucket_of = |prefix: u128| {
-            let steps = (0..buckets.ilog2()).rev().map(|level| 1 << level);
-            steps.fold(0, |bucket, step| bucket + usize::from(splitters[bucket + step] <= prefix) * step) as u16
+        // Several searches go side by side, since each step of one waits for the step before.
+        let choose = |group: &[u64], chosen: &mut Vec<u16>| {
+            let (mut prefixes, mut found) = ([0; SEARCHES], [0; SEARCHES]);
+            prefixes.iter_mut().zip(rows.each(group)).for_each(|(prefix, row)| *prefix = self.of(row));
+            for step in (0..buckets.ilog2()).rev().map(|level| 1 << level) {
+                for (bucket, &prefix) in found.iter_mut().zip(&prefixes) {
+                    *bucket = select_unpredictable(splitters[*bucket + step] <= prefix, *bucket + step, *bucket);
+                }
+            }
+            chosen.extend(found[..group.len() / words].iter().map(|&bucket| bucket as u16));
         };
 
         let pieces = rows.pieces(count / (8 * rayon::current_num_threads()) + 1);
@@ -51,7 +61,7 @@ impl Prefix<'_> {
         let classify = |task: &&[&[u64]]| {
             let (mut chosen, mut sizes) =
                 (Vec::with_capacity(task.iter().map(|piece| piece.len() / words).sum()), vec![0; buckets]);
-            task.iter().for_each(|piece| chosen.extend(rows.each(piece).map(|row| bucket_of(self.of(row)))));
+            task.iter().flat_map(|piece| piece.chunks(SEARCHES * words)).for_each(|group| choose(group, &mut chosen));
             chosen.iter().for_each(|&bucket: &u16| sizes[usize::from(bucket)] += 1);
             (chosen, sizes)
         };
@@ -74,6 +84,7 @@ impl Prefix<'_> {
                         // SAFETY: the counts give each row a place of its own within the block.
                         unsafe { copy_row(row, (start as *mut u64).add(places[bucket] * words)) };
                         places[bucket] += 1;
+                        prefetch((start as *const u64).wrapping_add(places[bucket] * words + 8));
                     }
                 }
             });
