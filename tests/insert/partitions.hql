@@ -34,3 +34,10 @@ INSERT INTO t VALUES (1, 'x', 1), (1, 'x', 2), (1, 'x', 3);
 --! more than 2 dynamic partitions
 SELECT count(*) FROM t WHERE day = 'x';
 --> 0
+-- A partition's values are converted from its own types, and narrowing them wraps.
+SET hive.metastore.disallow.incompatible.col.type.changes=false;
+CREATE TABLE old (at_time timestamp, digits string) PARTITIONED BY (p int);
+INSERT INTO old PARTITION (p=1) VALUES ('1970-01-01 00:05:00', '257');
+ALTER TABLE old REPLACE COLUMNS (at_time tinyint, digits tinyint, added int);
+SELECT * FROM old;
+--> 44	1	NULL	1

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use skep_column::{ArrayBuilder, Bounds, Column, Segment, Segments, Split};
 use skep_formats::{BLOCK_OFFSET, Source, Splits};
-use skep_types::{Arena, Result, Value};
+use skep_types::zone::Zone;
+use skep_types::{Arena, DataType, Datum, Result, Value, cast};
 
 use super::{ListedFile, Reader, Schema, Wanted};
 use crate::bucketing::Bucketing;
@@ -125,13 +126,23 @@ impl Completed {
                 let (from, to) = (&self.schema.stored[position].data_type, &self.schema.types[position]);
                 let (arena, mut converted) = (Arena::new(), ArrayBuilder::new(to));
                 segment.columns[index].for_each(0..segment.rows, &arena, |_, datum| {
-                    converted.push(skep_types::cast(datum, from, to, &self.schema.zone, &arena));
+                    converted.push(convert(datum, from, to, &self.schema.zone, &arena));
                 });
                 converted.finish().map(Column::Arrow)
             }
         };
         Ok(Segment { columns: self.origins.iter().map(column).collect::<Result<_>>()?, ..segment })
     }
+}
+
+/// From a partition's older type. Unlike CAST, Hive here narrows seconds and numerals by dropping their high bits.
+fn convert<'a>(datum: Datum<'a>, from: &DataType, to: &DataType, zone: &Zone, arena: &'a Arena) -> Datum<'a> {
+    let through = match (from, to) {
+        (DataType::Timestamp, _) if to.is_integer() => &DataType::BigInt,
+        (_, DataType::TinyInt | DataType::SmallInt) if from.is_text() => &DataType::Int,
+        _ => return cast(datum, from, to, zone, arena),
+    };
+    cast(cast(datum, from, through, zone, arena), through, to, zone, arena)
 }
 
 impl Split for Completed {
