@@ -42,6 +42,9 @@ SELECT lenght(b) FROM t;
 --$ $SKEP --warehouse warehouse --hiveconf hive.cli.print.header=true -e 'SELECT *, c AS word, a + 1 FROM u WHERE a = 3'
 --> u.a	u.c	word	_c2
 --> 3	trois	trois	4
+SET hive.autogen.columnalias.prefix.includefuncname=true;
+SELECT count_u_a_0, max_concat_c_x_1 FROM (SELECT count(u.a), max(concat(c, ' x')) FROM u) v;
+--> 2	trois x
 SET hive.support.quoted.identifiers=none;
 SELECT `(s|a)?+.+` FROM t WHERE a = 1;
 --> one

@@ -16,7 +16,7 @@ use crate::scope::Scope;
 use crate::{Analyzed, Analyzer, Macro};
 
 /// How many nodes views, macros and repeated operands may add to a statement. They can multiply.
-const MAX_EXPANSION: usize = 4_000_000;
+const MAX_EXPANSION: usize = 1_000_000;
 
 pub(crate) struct Binder<'a> {
     pub analyzer: Analyzer<'a>,

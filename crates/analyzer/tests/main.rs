@@ -9,7 +9,7 @@ use skep_catalog::{Column, StorageDescriptor, Table, TableName};
 use skep_functions::Environment;
 use skep_plan::{Evaluator, Expr, ExprKind, Plan};
 use skep_syntax::Quoting;
-use skep_types::{Error, Result, Value};
+use skep_types::{DataType, DecimalType, Error, Result, Value};
 
 /// Has the one table `t`, and counts the times that it is asked to compile constants.
 #[derive(Default)]
@@ -89,6 +89,21 @@ fn a_constant_takes_the_type_of_its_column_when_that_is_exact() {
     }
     for condition in ["small < 70000", "price < 0.055", "day < TIMESTAMP '1998-12-01 00:00:01'"] {
         assert!(has_cast(&predicate(condition)), "{condition}");
+    }
+}
+
+#[test]
+fn a_decimal_constant_is_never_rounded_into_its_column() {
+    let mut random = fastrand::Rng::with_seed(7);
+    for _ in 0..500 {
+        let digits = random.u32(1..=18);
+        let thousandths = random.i128(0..10i128.pow(digits));
+        let test = predicate(&format!("price < {}.{:03}", thousandths / 1000, thousandths % 1000));
+        let ExprKind::Compare(_, _, constant) = &test.kind else { panic!("{test:?}") };
+        let DataType::Decimal(DecimalType { scale, .. }) = constant.data_type else { panic!("{test:?}") };
+        let value = constant.as_literal().and_then(Value::as_int).unwrap();
+        assert_eq!(value * 10i128.pow(3 - u32::from(scale)), thousandths);
+        assert_eq!(has_cast(&test), thousandths % 10 != 0, "{thousandths}");
     }
 }
 

@@ -12,6 +12,9 @@ use crate::expansion::quoted;
 use crate::expr::as_qualifier;
 use crate::scope::{Entry, Qualifier};
 
+const NAME_AFTER_FUNCTION: &str = "hive.autogen.columnalias.prefix.includefuncname";
+const MAX_WORDS_LENGTH: usize = 20;
+
 /// One column of a result.
 pub(super) struct Item<V> {
     pub name: String,
@@ -59,6 +62,9 @@ impl Binder<'_> {
                 }
                 ([], ast::ExprKind::Call(call)) if call.window.is_some() => {
                     (None, format!("{}_window_{windows}", call.name.name))
+                }
+                ([], ast::ExprKind::Call(_)) if self.settings().is_on(NAME_AFTER_FUNCTION) => {
+                    (None, format!("{}_{position}", words_in(expr).join("_").chars().take(MAX_WORDS_LENGTH).join("")))
                 }
                 ([], _) => {
                     let prefix = self.settings().get("hive.autogen.columnalias.prefix.label").unwrap_or("_c");
@@ -122,6 +128,22 @@ impl Binder<'_> {
             && name.name.contains(|character: char| !character.is_alphanumeric() && character != '_')
             && self.settings().get("hive.support.quoted.identifiers").is_some_and(|it| it.eq_ignore_ascii_case("none"))
     }
+}
+
+/// The names and literals of an expression, in the order written.
+fn words_in(expr: &ast::Expr) -> Vec<String> {
+    let (before, after) = match &expr.kind {
+        ast::ExprKind::Call(call) => (call.name.name.name.as_str(), ""),
+        ast::ExprKind::Name(name) | ast::ExprKind::Field { field: name, .. } => ("", name.name.as_str()),
+        ast::ExprKind::Literal(ast::Literal::Number { text, .. } | ast::Literal::String(text)) => (text.as_str(), ""),
+        _ => ("", ""),
+    };
+    let words = |text: &str| {
+        let parts = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
+        parts.filter(|part| !part.is_empty()).map(str::to_lowercase).collect_vec()
+    };
+    let inner = skep_plan::recurse(|| expr.children().into_iter().flat_map(words_in).collect_vec());
+    [words(before), inner, words(after)].concat()
 }
 
 /// Tests whole names against a pattern in Java's syntax.

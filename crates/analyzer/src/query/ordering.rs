@@ -79,7 +79,7 @@ impl Binder<'_> {
                 return Err(Code::MisplacedAggregate.error("this query can only be ordered by what it gives"));
             }
             let operands = std::mem::take(&mut binder.block().grouped_operands);
-            let plan = operands.into_iter().fold(plan, |plan, operand| binder.extend(plan, vec![operand]));
+            let plan = binder.compute(plan, operands);
             binder.conclude(plan, items, false, ordering)
         })
     }

@@ -52,7 +52,21 @@ impl Binder<'_> {
     /// Computes the values that the current block has set aside for each of its input rows.
     pub fn with_operands(&mut self, plan: Plan) -> Plan {
         let operands = std::mem::take(&mut self.block().operands);
-        operands.into_iter().fold(plan, |plan, operand| self.extend(plan, vec![operand]))
+        self.compute(plan, operands)
+    }
+
+    /// Adds columns in as few steps as their reading of one another allows.
+    pub(super) fn compute(&self, mut plan: Plan, operands: Vec<(ColumnId, Expr)>) -> Plan {
+        let mut step: Vec<(ColumnId, Expr)> = Vec::new();
+        for (id, expr) in operands {
+            // Ids count up, so one that is as new as the step's first may belong to the step.
+            let first = step.first().map(|(first, _)| *first);
+            if first.is_some_and(|first| expr.has_subquery() || expr.columns().any(|read| read >= first)) {
+                plan = self.extend(plan, std::mem::take(&mut step));
+            }
+            step.push((id, expr));
+        }
+        self.extend(plan, step)
     }
 
     fn name_windows(&mut self, windows: &[(ast::Ident, ast::Window)]) -> Result<()> {
@@ -162,7 +176,7 @@ impl Binder<'_> {
             }
             plan = self.group(plan, later)?;
         }
-        plan = operands.into_iter().fold(plan, |plan, operand| self.extend(plan, vec![operand]));
+        plan = self.compute(plan, operands);
         plan = plan.filter(filters.having);
         windows.sort_by_key(|window| window.level);
         for window in windows {
