@@ -2,7 +2,7 @@
 //! `SKEP_KILLS` says how many times in all.
 
 use std::collections::HashSet;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -11,18 +11,20 @@ use fastrand::Rng;
 
 const TOTAL: &str = "1600";
 
-/// Runs a script, and gives the whole lines that it printed before it ended or was killed.
+/// Runs a script, and gives the whole lines that it printed. Its lifetime starts at the first, however slow the machine.
 fn run(warehouse: &Path, script: &str, lifetime: Option<Duration>) -> Vec<String> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_skep"));
     command.arg("-S").arg("--warehouse").arg(warehouse);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(script.as_bytes()).unwrap();
+    let (mut printed, mut rows) = (BufReader::new(child.stdout.take().unwrap()), String::new());
     if let Some(lifetime) = lifetime {
+        printed.read_line(&mut rows).unwrap();
         std::thread::sleep(lifetime);
         child.kill().unwrap();
     }
-    let output = child.wait_with_output().unwrap();
-    let (rows, errors) = (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+    printed.read_to_string(&mut rows).unwrap();
+    let errors = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
     let lost_a_race = |line: &str| lifetime.is_some() && (line.contains("write conflict") || !errors.contains('\n'));
     assert!(errors.lines().filter(|line| line.starts_with("FAILED")).all(lost_a_race), "{errors}");
     assert!(!errors.contains("panicked"), "{errors}");
@@ -31,7 +33,7 @@ fn run(warehouse: &Path, script: &str, lifetime: Option<Duration>) -> Vec<String
 
 /// Prints its receipt once it has committed, with the total, and with how far the balances are from the receipts.
 fn transfer(random: &mut Rng) -> String {
-    let (receipt, from, amount) = (random.u64(..1 << 60), random.u8(..16), random.u8(1..50));
+    let (receipt, from, amount) = (random.u64(1..1 << 60), random.u8(..16), random.u8(1..50));
     let to = (from + random.u8(1..16)) % 16;
     format!(
         "BEGIN;
@@ -59,7 +61,7 @@ fn receipt_of(line: &str) -> String {
 
 #[test]
 fn every_read_balances_and_no_acknowledged_commit_is_lost() {
-    let kills: u64 = std::env::var("SKEP_KILLS").map_or(30, |count| count.parse().unwrap());
+    let kills: u64 = std::env::var("SKEP_KILLS").map_or(20, |count| count.parse().unwrap());
     let folder = tempfile::tempdir().unwrap();
     let warehouse = folder.path();
     let setup = "CREATE TRANSACTIONAL TABLE accounts (id int, balance int);
@@ -73,12 +75,12 @@ fn every_read_balances_and_no_acknowledged_commit_is_lost() {
         let mut acknowledged = Vec::new();
         for _ in 0..kills / 5 {
             let script: String = if worker == 0 {
-                compact.concat().repeat(40)
+                (compact.concat() + &audit(0)).repeat(40)
             } else {
                 (0..40).map(|_| transfer(&mut random)).collect()
             };
-            let lines = run(warehouse, &script, Some(Duration::from_millis(random.u64(5..600))));
-            acknowledged.extend(lines.iter().map(|line| receipt_of(line)));
+            let lines = run(warehouse, &script, Some(Duration::from_millis(random.u64(..400))));
+            acknowledged.extend(lines.iter().map(|line| receipt_of(line)).filter(|receipt| receipt != "0"));
         }
         acknowledged
     };

@@ -31,6 +31,8 @@ pub struct Input {
 #[derive(Clone)]
 pub enum Step {
     Filter(Expr),
+    /// Drops the row if the byte at this address is set. It lets a cancelled query leave long inner loops.
+    Watch(usize),
     /// Adds columns.
     Compute(Vec<(ColumnId, Expr)>),
     Probe(Probe),
@@ -64,8 +66,6 @@ pub struct Probe {
     pub row_size: usize,
     /// The address of a row of zeros.
     pub blank_row: usize,
-    /// The address of the query's cancel flag, where one row may have so many candidates that it must be watched.
-    pub cancelled: Option<usize>,
 }
 
 /// Whether a join must remember which of its table's rows have matched.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use skep_codegen::Step;
 use skep_types::{Error, Result};
 
 /// Clones share their state.
@@ -39,9 +40,9 @@ impl Control {
         (self.0.done.load(Relaxed), self.0.expected.load(Relaxed))
     }
 
-    /// Of the byte that says whether the query is cancelled.
-    pub(crate) fn flag_address(&self) -> usize {
-        self.0.cancelled.as_ptr() as usize
+    /// A step that drops every row once the query is cancelled.
+    pub(crate) fn watch(&self) -> Step {
+        Step::Watch(self.0.cancelled.as_ptr() as usize)
     }
 
     pub(crate) fn check(&self) -> Result<()> {

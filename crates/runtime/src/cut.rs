@@ -37,6 +37,7 @@ impl Run<'_> {
             Plan::Generate { input, function, arguments, columns, outer } => {
                 self.extend(input, filters, |stream, run| {
                     let columns = columns.iter().map(|&id| (id, run.columns[id].data_type.clone())).collect();
+                    stream.steps.push(run.engine.control.watch());
                     stream.steps.push(Step::Generate {
                         function: function.clone(),
                         arguments: arguments.clone(),

@@ -13,7 +13,7 @@ use skep_functions::Scratch;
 use skep_types::{Error, Result};
 
 use crate::engine::Run;
-use crate::lookahead::{HASH_ROW_WORDS, Lookahead};
+use crate::lookahead::{HASH_ROW_WORDS, LOOKAHEAD_ROWS, Lookahead};
 use crate::memory::Budget;
 use crate::profile::describe_step;
 use crate::rows::{RowWriter, Rows};
@@ -251,11 +251,11 @@ impl Run<'_> {
         let (kernel, lookaheads) = (self.compiler.kernel(&stream.pipeline(), sink)?, self.lookaheads(stream, sink)?);
         let kernels = lookaheads.iter().map(|lookahead| &lookahead.kernel).chain([&kernel]);
         Ok(Job {
+            batch_rows: if lookaheads.is_empty() { batch_rows } else { batch_rows.min(LOOKAHEAD_ROWS) },
             inputs: kernels.flat_map(Kernel::inputs).copied().unique().collect(),
             work,
             kernel,
             lookaheads,
-            batch_rows,
             is_small: stream.rows_read < PARALLEL_ROWS && batch_rows == BATCH_ROWS,
             first,
             next: AtomicUsize::new(0),

@@ -16,6 +16,8 @@ use crate::stream::Ready;
 
 /// Tables up to this size stay in the processor's own cache.
 pub const CACHED_BYTES: usize = 1 << 20;
+/// Fetching for more rows than this at once pushes the first out of the nearest caches.
+pub const LOOKAHEAD_ROWS: usize = 512;
 /// Fewer rows than this do not repay the extra kernel.
 const LEAST_ROWS: u64 = 200_000;
 /// A join row's header: its first word, and whether its key is NULL.

@@ -43,6 +43,7 @@ pub(crate) fn describe_step(printer: &Printer<'_>, step: &Step) -> String {
     match step {
         Step::Filter(predicate) => format!("Filter {}", printer.expr(predicate)),
         Step::Compute(columns) => format!("Compute {}", columns.iter().map(|(id, _)| printer.column(*id)).join(", ")),
+        Step::Watch(_) => "Stop if cancelled".to_owned(),
         Step::Expand { rows, .. } => format!("Expand to {} rows", rows.len()),
         Step::Generate { function, .. } => format!("Generate {}", function.name()),
         Step::Probe(probe) => {

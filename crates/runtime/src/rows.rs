@@ -159,6 +159,10 @@ impl RowWriter {
         std::ptr::from_mut(self).cast()
     }
 
+    pub fn words(&self) -> usize {
+        self.rows.words
+    }
+
     fn open_rows(&self) -> usize {
         (self.appender.cursor as usize - self.start as usize) / (self.rows.words * size_of::<u64>())
     }

@@ -111,6 +111,14 @@ impl Emitter<'_> {
         let value = self.canonical(value.clone());
         let datum = self.pack(&value);
         match value.kind {
+            Kind::Int { .. } if !value.kind.is_word() => {
+                // Zero for a value that fits a word, or is NULL.
+                let sign = self.b.ins().sshr_imm_s(datum[0], 63);
+                let excess = self.b.ins().bxor(datum[1], sign);
+                let excess = self.replace_if(excess, value.null, 0);
+                let spread = self.times_constant(excess, abi::MIX_FACTOR);
+                self.b.ins().iadd(datum[0], spread)
+            }
             Kind::Int { .. } | Kind::Float => datum[0],
             Kind::Code(_) | Kind::Reference { .. } => self.call_rust::<1>(abi::hash as _, &datum)[0],
         }

@@ -6,7 +6,6 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use skep_plan::{Comparison, JoinKind};
 use skep_types::Result;
 
-use super::instructions::UNCHECKED;
 use super::value::Val;
 use super::{Binding, Emitter};
 use crate::abi::{self, MIX_FACTOR, RowMark};
@@ -43,11 +42,6 @@ impl Emitter<'_> {
     }
 
     pub(super) fn probe(&mut self, probe: &Probe) -> Result<()> {
-        if let Some(cancelled) = probe.cancelled {
-            let cancelled = self.address(cancelled);
-            let is_cancelled = self.b.ins().atomic_load(I8, UNCHECKED, cancelled);
-            self.leave_if(is_cancelled, self.next, &[]);
-        }
         let keyed = self.row_key(&probe.key)?;
         match probe.kind {
             JoinKind::Inner | JoinKind::Right | JoinKind::RightSemi | JoinKind::RightAnti => {

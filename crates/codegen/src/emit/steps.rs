@@ -2,12 +2,13 @@
 
 use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_frontend::Switch;
 use skep_functions::TableFunction;
 use skep_plan::{ColumnId, Expr};
 use skep_types::{DataType, Datum, Result};
 
+use super::instructions::UNCHECKED;
 use super::{Binding, Emitter};
 use crate::describe;
 use crate::{Kind, Layout, Shape, Step};
@@ -17,6 +18,12 @@ impl Emitter<'_> {
         steps.iter().try_for_each(|step| match step {
             Step::Filter(predicate) => self.require(predicate, self.next),
             Step::Compute(columns) => columns.iter().try_for_each(|(id, expr)| self.compute(*id, expr)),
+            Step::Watch(flag) => {
+                let flag = self.address(*flag);
+                let is_set = self.b.ins().atomic_load(I8, UNCHECKED, flag);
+                self.leave_if(is_set, self.next, &[]);
+                Ok(())
+            }
             Step::Probe(probe) => self.probe(probe),
             Step::Expand { columns, rows } => self.expand(columns, rows),
             Step::Generate { function, arguments, columns, outer } => {

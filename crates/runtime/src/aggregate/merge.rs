@@ -5,10 +5,12 @@ use skep_codegen::abi::{ADDRESS_MASK, OCCUPIED};
 use skep_codegen::{Layout, State};
 use skep_types::Result;
 
-use super::table::{GroupTable, Strategy};
-use crate::memory::Block;
+use super::table::{self, GroupTable, PARTITIONS, Strategy};
+use crate::memory::{Block, prefetch};
 use crate::rows::{RowWriter, Rows};
 
+/// With fewer groups than this a worker, one thread merges them all.
+const FEW_GROUPS: usize = 1 << 12;
 const PLACES_PER_TASK: usize = 1 << 14;
 
 pub struct Merger<'a> {
@@ -32,14 +34,20 @@ impl Merger<'_> {
                 let starts = (0..length).step_by(PLACES_PER_TASK).collect();
                 each(starts, |start| self.merge_places(&arrays, start..length.min(start + PLACES_PER_TASK)))?
             }
-            Strategy::Hash { partitions } if tables.len() > 1 || tables.iter().any(|table| table.was_emptied) => {
-                let mut partitions: Vec<Vec<Rows>> = (0..partitions).map(|_| Vec::new()).collect();
-                for table in tables {
-                    partitions.iter_mut().zip(table.partitions).for_each(|(all, own)| all.push(own.finish()));
+            Strategy::Hash if tables.len() > 1 || tables.iter().any(|table| !table.flushed.is_empty()) => {
+                if tables.iter().all(|table| table.flushed.is_empty() && table.rows.len() < FEW_GROUPS) {
+                    let rows = Rows::concat(words, tables.into_iter().map(|table| table.rows.finish()));
+                    return self.merge_runs(&rows.runs().collect::<Vec<_>>());
                 }
-                each(partitions, |pieces| self.merge_partition(&Rows::concat(words, pieces)))?
+                let flush = |mut table: GroupTable| {
+                    table.flush();
+                    table.flushed
+                };
+                let flushed: Vec<_> = tables.into_par_iter().flat_map_iter(flush).collect();
+                let runs = |partition| flushed.iter().map(|rows| rows.partition(partition)).collect::<Vec<_>>();
+                each((0..PARTITIONS).collect(), |partition| self.merge_runs(&runs(partition)))?
             }
-            _ => tables.into_iter().flat_map(|table| table.partitions).map(RowWriter::finish).collect(),
+            _ => tables.into_iter().map(|table| table.rows.finish()).collect(),
         };
         Ok(Rows::concat(words, pieces))
     }
@@ -71,23 +79,30 @@ impl Merger<'_> {
         Ok(merged.finish())
     }
 
-    fn merge_partition(&self, rows: &Rows) -> Result<Rows> {
-        let mut merged = RowWriter::new(rows.words);
-        let mut entries = Block::zeroed((rows.len() * 2).next_power_of_two());
+    fn merge_runs(&self, runs: &[&[u64]]) -> Result<Rows> {
+        let words = self.layout.words;
+        let mut merged = RowWriter::new(words);
+        let rows = runs.iter().map(|run| run.len() / words).sum::<usize>();
+        let mut entries = Block::zeroed((rows * 2).next_power_of_two());
         let mask = entries.len() - 1;
-        for run in rows.runs() {
-            for row in rows.each(run) {
+        for (at, run) in runs.iter().enumerate() {
+            // Runs are short and far apart, so the processor does not see the next one coming.
+            runs.get(at + 1)
+                .into_iter()
+                .flat_map(|next| next.iter().step_by(8).take(64))
+                .for_each(|word| prefetch(word));
+            for row in run.chunks_exact(words) {
                 let (hash, mut place) = (row[0], row[0] as usize & mask);
                 loop {
                     let entry = entries[place];
                     if entry == 0 {
-                        entries[place] = hash & !ADDRESS_MASK | merged.push(row).as_mut_ptr() as u64;
+                        entries[place] = table::entry(hash, merged.push(row).as_mut_ptr());
                         break;
                     }
                     if (entry ^ hash) & !ADDRESS_MASK == 0 {
                         // SAFETY: an entry holds the address of a merged row, which nothing else borrows.
                         let group =
-                            unsafe { std::slice::from_raw_parts_mut((entry & ADDRESS_MASK) as *mut u64, rows.words) };
+                            unsafe { std::slice::from_raw_parts_mut((entry & ADDRESS_MASK) as *mut u64, words) };
                         if self.have_same_keys(group, row) {
                             self.fold(group, row)?;
                             break;

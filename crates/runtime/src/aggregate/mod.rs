@@ -19,9 +19,6 @@ use crate::stream::{Origin, Ready, Stream};
 const SMALL_ARRAY: u64 = 1 << 10;
 const ROWS_PER_PLACE: u64 = 2;
 const LARGEST_ARRAYS_BYTES: u64 = 256 << 20;
-/// Partitions are sized so that each is merged within the processor's cache.
-const ROWS_PER_PARTITION: u64 = 1 << 14;
-const MOST_PARTITIONS: u64 = 256;
 
 /// The length of an array that the keys' one word can index.
 fn array_length(keys: &Layout) -> Option<u64> {
@@ -90,15 +87,6 @@ fn choose(streams: &mut [Ready], keys: &[Expr], shapes: &[Shape], aggregates: us
         return if is_one_word { Strategy::Runs } else { Strategy::HashEachMorsel };
     }
     let place_bytes = ((1 + 2 * aggregates) * size_of::<u64>() * rayon::current_num_threads()) as u64;
-    match length.filter(|&length| length <= (rows / ROWS_PER_PLACE).min(LARGEST_ARRAYS_BYTES / place_bytes)) {
-        Some(length) => Strategy::Array(length as usize),
-        None => {
-            // Joins may multiply the rows, and one partition would be merged by one thread.
-            let most =
-                streams.iter().map(|stream| stream.rows_selected.saturating_mul(stream.fanout.unwrap_or(1).min(8)));
-            Strategy::Hash {
-                partitions: (most.sum::<u64>() / ROWS_PER_PARTITION).next_power_of_two().min(MOST_PARTITIONS) as usize,
-            }
-        }
-    }
+    let longest = (rows / ROWS_PER_PLACE).min(LARGEST_ARRAYS_BYTES / place_bytes);
+    length.filter(|&length| length <= longest).map_or(Strategy::Hash, |length| Strategy::Array(length as usize))
 }

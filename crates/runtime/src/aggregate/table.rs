@@ -1,7 +1,9 @@
 //! One worker's groups.
 
+use std::hint::select_unpredictable;
 use std::ops::ControlFlow;
 
+use foldhash::HashSet;
 use skep_codegen::Grouping;
 use skep_codegen::abi::{ADDRESS_MASK, Groups};
 use skep_types::Result;
@@ -9,13 +11,14 @@ use skep_types::Result;
 use crate::drive::Collector;
 use crate::lookahead::{CACHED_BYTES, HASH_ROW_WORDS};
 use crate::memory::{Block, prefetch};
-use crate::rows::RowWriter;
+use crate::rows::{GROUP_ROWS, RowWriter, Rows, copy_row};
 
 const FIRST_ENTRIES: usize = 1 << 9;
-/// A hash table grows freely while it fits the second-level cache.
-const CACHED_ENTRIES: usize = 1 << 15;
-/// Past that it grows only while rows keep finding their groups, and only as far as this.
-const MOST_ENTRIES: usize = 1 << 22;
+/// A hash table grows freely while it and its rows fit the second-level cache.
+const CACHED_ENTRIES: usize = 1 << 16;
+/// Past that it grows only if keys keep coming back, and only as far as this.
+const MOST_ENTRIES: usize = 1 << 23;
+pub const PARTITIONS: usize = 256;
 /// The bits of a hash that choose its partition start here, clear of those that choose its entry.
 const PARTITION_SHIFT: u32 = 40;
 
@@ -27,8 +30,8 @@ pub enum Strategy {
     Runs,
     /// No group spans two morsels, so nothing is merged.
     HashEachMorsel,
-    /// A full table is emptied and its groups start again, so a partition may hold a key more than once.
-    Hash { partitions: usize },
+    /// A full table is flushed and its groups start again, so a key may have several rows to merge.
+    Hash,
 }
 
 impl Strategy {
@@ -36,7 +39,7 @@ impl Strategy {
         match self {
             Self::Array(_) => Grouping::Direct,
             Self::Runs => Grouping::Runs,
-            Self::HashEachMorsel | Self::Hash { .. } => Grouping::Hashed,
+            Self::HashEachMorsel | Self::Hash => Grouping::Hashed,
         }
     }
 
@@ -46,7 +49,7 @@ impl Strategy {
             Self::Array(_) => "Aggregate in an array",
             Self::Runs => "Aggregate runs of a sorted key",
             Self::HashEachMorsel => "Aggregate each morsel in a hash table",
-            Self::Hash { .. } => "Aggregate in a hash table",
+            Self::Hash => "Aggregate in a hash table",
         }
     }
 }
@@ -58,11 +61,48 @@ pub struct GroupTable {
     strategy: Strategy,
     /// The array of rows, or the hash table's entries.
     pub block: Block,
+    /// The groups that the hash table leads to, or the runs.
+    pub rows: RowWriter,
     filled: usize,
     /// The rows seen since the hash table was last emptied.
     seen: usize,
-    pub was_emptied: bool,
-    pub partitions: Vec<RowWriter>,
+    pub flushed: Vec<Partitioned>,
+    /// The hashes flushed to the first partition, as a sample of how often keys come back.
+    sampled: HashSet<u64>,
+    sampled_rows: usize,
+}
+
+/// Rows in the order of their partitions.
+pub struct Partitioned {
+    block: Block,
+    /// The word at which each partition starts, and at which the last ends.
+    starts: [usize; PARTITIONS + 1],
+}
+
+impl Partitioned {
+    fn new(rows: &Rows) -> Self {
+        let partition = |row: &[u64]| (row[0] >> PARTITION_SHIFT) as usize % PARTITIONS;
+        let mut starts = [0; PARTITIONS + 1];
+        rows.runs().for_each(|run| rows.each(run).for_each(|row| starts[partition(row) + 1] += rows.words));
+        (0..PARTITIONS).for_each(|at| starts[at + 1] += starts[at]);
+        let mut places = starts;
+        let fill = |start: *mut u64| {
+            for run in rows.runs() {
+                for row in rows.each(run) {
+                    let place = &mut places[partition(row)];
+                    // SAFETY: the counts give each row a place of its own within the block.
+                    unsafe { copy_row(row, start.add(*place)) };
+                    *place += rows.words;
+                }
+            }
+        };
+        // SAFETY: every row is copied to its own place, which fills the block.
+        Self { block: unsafe { Block::filled_by(starts[PARTITIONS], fill) }, starts }
+    }
+
+    pub fn partition(&self, partition: usize) -> &[u64] {
+        &self.block[self.starts[partition]..self.starts[partition + 1]]
+    }
 }
 
 // SAFETY: the pointer leads into memory that the table owns.
@@ -70,47 +110,60 @@ unsafe impl Send for GroupTable {}
 
 impl GroupTable {
     pub fn new(strategy: Strategy, words: usize) -> Self {
-        let (block_words, partitions) = match strategy {
-            Strategy::Array(length) => (length * words, 0),
-            Strategy::Runs => (0, 1),
-            Strategy::HashEachMorsel => (FIRST_ENTRIES, 1),
-            Strategy::Hash { partitions } => (FIRST_ENTRIES, partitions),
-        };
+        let mut block =
+            Block::zeroed(if let Strategy::Array(length) = strategy { length * words } else { FIRST_ENTRIES });
         let is_runs = matches!(strategy, Strategy::Runs);
-        let mut block = Block::zeroed(block_words);
         let base = if is_runs { std::ptr::null_mut() } else { block.start().cast() };
         let groups = Groups { base, mask: FIRST_ENTRIES as u64 - 1, insert: if is_runs { start_run } else { insert } };
-        let partitions = (0..partitions).map(|_| RowWriter::new(words)).collect();
-        Self { groups, strategy, block, filled: 0, seen: 0, was_emptied: false, partitions }
+        let (rows, flushed, sampled) = (RowWriter::new(words), Vec::new(), HashSet::default());
+        Self { groups, strategy, block, rows, filled: 0, seen: 0, flushed, sampled, sampled_rows: 0 }
+    }
+
+    /// Small tables are kept sparser, since their cost is in mispredicted probes rather than in cache misses.
+    #[inline]
+    fn is_full(&self) -> bool {
+        self.filled * if self.block.len() > CACHED_ENTRIES { 2 } else { 4 } >= self.block.len()
     }
 
     #[cold]
     fn make_room(&mut self) {
         let entries = self.block.len();
-        let finds_groups = self.seen > self.filled + self.filled / 8;
-        if matches!(self.strategy, Strategy::Hash { .. })
+        let keys_return = self.seen > 2 * self.filled || self.sampled_rows > 2 * self.sampled.len();
+        if matches!(self.strategy, Strategy::Hash)
             && entries >= CACHED_ENTRIES
-            && !(finds_groups && entries < MOST_ENTRIES)
+            && !(keys_return && entries < MOST_ENTRIES)
         {
-            self.was_emptied = true;
-            return self.empty();
+            return self.flush();
         }
         let mut grown = Block::zeroed(entries * if entries < CACHED_ENTRIES / 2 { 4 } else { 2 });
-        let mask = grown.len() - 1;
-        for (at, &entry) in self.block.iter().enumerate() {
-            let ahead = self.block.get(at + 64).map_or(0, |ahead| ahead & ADDRESS_MASK);
-            prefetch(if ahead == 0 { self.groups.base } else { ahead as *mut u8 });
-            if entry == 0 {
-                continue;
+        let (mask, start) = (grown.len() - 1, grown.start());
+        // Earlier morsels' groups may still be among the rows.
+        let (rows, mut left) = (self.rows.written(), self.filled);
+        for group in rows.pieces(GROUP_ROWS).into_iter().rev() {
+            rows.each(group).for_each(|row| prefetch(start.wrapping_add(row[0] as usize & mask)));
+            for row in rows.each(group).rev().take(left) {
+                let mut place = row[0] as usize & mask;
+                while grown[place] != 0 {
+                    place = (place + 1) & mask;
+                }
+                grown[place] = entry(row[0], row.as_ptr());
+                left -= 1;
             }
-            // SAFETY: an entry holds the address of a row in a partition, which starts with its hash.
-            let mut place = unsafe { *((entry & ADDRESS_MASK) as *const u64) } as usize;
-            while grown[place & mask] != 0 {
-                place = place.wrapping_add(1);
+            if left == 0 {
+                break;
             }
-            grown[place & mask] = entry;
         }
         (self.groups.base, self.groups.mask, self.block) = (grown.start().cast(), mask as u64, grown);
+    }
+
+    /// Moves the groups to their partitions.
+    pub fn flush(&mut self) {
+        let rows = self.rows.written();
+        let sample = rows.each(self.flushed.push_mut(Partitioned::new(rows)).partition(0));
+        self.sampled_rows += sample.len();
+        self.sampled.extend(sample.map(|row| row[0]));
+        self.rows.clear();
+        self.empty();
     }
 
     fn empty(&mut self) {
@@ -119,27 +172,33 @@ impl GroupTable {
     }
 }
 
+#[inline]
+pub fn entry(hash: u64, row: *const u64) -> u64 {
+    hash & !ADDRESS_MASK | row as u64
+}
+
 unsafe extern "C" fn insert(groups: *mut Groups, hash: u64, place: u64) -> *mut u8 {
     // SAFETY: kernels pass the pointer that `state` gave, which is to a whole table.
     let table = unsafe { &mut *groups.cast::<GroupTable>() };
-    let partition = (hash >> PARTITION_SHIFT) as usize & (table.partitions.len() - 1);
-    let row = table.partitions[partition].push_zeros();
-    row[0] = hash;
-    let address = row.as_mut_ptr();
-    // There are too many partitions for the processor to follow by itself.
-    prefetch(address.wrapping_add(16));
-    table.block[place as usize] = hash & !ADDRESS_MASK | address as u64;
-    table.filled += 1;
-    if table.filled * 2 > table.block.len() {
+    let mut place = place as usize;
+    if table.is_full() {
         table.make_room();
+        place = (hash & table.groups.mask) as usize;
+        while table.block[place] != 0 {
+            place = (place + 1) & table.groups.mask as usize;
+        }
     }
-    address.cast()
+    let row = table.rows.push_zeros();
+    row[0] = hash;
+    table.block[place] = entry(hash, row.as_ptr());
+    table.filled += 1;
+    row.as_mut_ptr().cast()
 }
 
 unsafe extern "C" fn start_run(groups: *mut Groups, _: u64, _: u64) -> *mut u8 {
     // SAFETY: as in `insert`.
     let table = unsafe { &mut *groups.cast::<GroupTable>() };
-    table.groups.base = table.partitions[0].push_zeros().as_mut_ptr().cast();
+    table.groups.base = table.rows.push_zeros().as_mut_ptr().cast();
     table.groups.base
 }
 
@@ -153,16 +212,23 @@ impl Collector for GroupTable {
     }
 
     fn prefetch(&self, hashes: &[[u64; HASH_ROW_WORDS]]) {
-        let entry = |hash: u64| &self.block[(hash & self.groups.mask) as usize];
+        let entry = |place: u64| &self.block[(place & self.groups.mask) as usize];
         hashes.iter().for_each(|&[hash, _]| prefetch(entry(hash)));
-        let rows = hashes.iter().map(|&[hash, _]| *entry(hash) & ADDRESS_MASK);
-        // An address that is not mapped would cost a walk of the page tables.
-        rows.for_each(|row| prefetch(if row == 0 { self.groups.base } else { row as *mut u8 }));
+        let last_word = self.rows.words() - 1;
+        for &[hash, _] in hashes {
+            // The likeliest of the first few entries. An address that is not mapped would cost a walk of the page tables.
+            let row = (0..3).rev().fold(self.groups.base as u64, |row, step| {
+                let entry = *entry(hash.wrapping_add(step));
+                select_unpredictable((entry ^ hash) <= ADDRESS_MASK, entry & ADDRESS_MASK, row)
+            });
+            prefetch(row as *const u64);
+            prefetch((row as *const u64).wrapping_add(last_word));
+        }
     }
 
     fn start_morsel(&mut self, order: usize) {
         if matches!(self.strategy, Strategy::Runs | Strategy::HashEachMorsel) {
-            self.partitions[0].start_morsel(order);
+            self.rows.start_morsel(order);
             if self.filled > 0 {
                 self.empty();
             }

@@ -22,6 +22,7 @@ use crate::rows::Relation;
 use crate::store::place;
 use crate::stream::{Origin, Stream};
 
+/// With more than this for one key, a batch may take long enough that cancelling must reach inside it.
 const MANY_CANDIDATES: u64 = 64;
 
 #[inline]
@@ -100,9 +101,11 @@ impl Run<'_> {
             rows: table.address,
             row_size: rows.words * size_of::<u64>(),
             blank_row: table.blank_row.address(),
-            cancelled: (table.most_candidates > MANY_CANDIDATES).then(|| self.engine.control.flag_address()),
         };
-        let mut streams = self.extend(left, &filters, |stream, _| {
+        let mut streams = self.extend(left, &filters, |stream, run| {
+            if table.most_candidates > MANY_CANDIDATES {
+                stream.steps.push(run.engine.control.watch());
+            }
             stream.steps.push(Step::Probe(probe.clone()));
             stream.tables.push(table.clone());
             if matches!(kind, Inner | Left | Right | Full | RightSemi | RightAnti) {

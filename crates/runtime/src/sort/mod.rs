@@ -52,7 +52,7 @@ impl Collector for Top<'_> {
         }
         self.batch.clear();
         if self.kept.len() >= 2 * self.limit {
-            let words = self.kept.written().words;
+            let words = self.kept.words();
             let best = &sort(self.kept.written(), self.order, self.budget)?[..self.limit * words];
             self.kept.clear();
             best.chunks_exact(words).for_each(|row| _ = self.kept.push(row));

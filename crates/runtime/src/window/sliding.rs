@@ -58,8 +58,8 @@ impl Function<'_> {
         let (mut covered, mut seen, mut values) = (0..0, HashSet::default(), Vec::new());
         let (mut accumulator, mut total, mut result) = (None, Datum::NULL, None);
         for frame in frames(partition, frame) {
+            control.check()?;
             if frame.start != covered.start {
-                control.check()?;
                 (covered, accumulator, total, result) = (frame.start..frame.start, None, Datum::NULL, None);
                 seen.clear();
             }
