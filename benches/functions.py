@@ -126,9 +126,9 @@ def main() -> int:
 
             def skep(query: str) -> None:
                 assert process.stdin and process.stdout
-                process.stdin.write(f"{query};\nSELECT 'done';\n".encode())
+                process.stdin.write(f"{query};\nSET done=1;\nSET done;\n".encode())
                 process.stdin.flush()
-                if b"done\n" not in process.stdout:
+                if b"done=1\n" not in process.stdout:
                     sys.exit(f"skep stopped at: {query}")
 
             skep(f"CREATE TABLE r LIKE FILE PARQUET '{folder}/r.parquet' STORED AS PARQUET")

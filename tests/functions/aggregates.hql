@@ -13,3 +13,7 @@ SELECT sort_array(array(map('a', 1, 'b', 1), map('z', 1)));
 --> [{"z":1},{"a":1,"b":1}]
 SELECT min(s), max(s) FROM (SELECT struct(nullif(x, 0)) AS s FROM n WHERE x < 3) t;
 --> {"col1":1}	{"col1":2}
+-- Groups that are large enough to be summed in parts and merged.
+SELECT round(var_samp(v)), round(covar_pop(v, 3 * v)), round(regr_intercept(2 * v + 7, v), 3), round(regr_syy(v % 2, v))
+FROM (SELECT x * 10 + k AS v FROM n LATERAL VIEW explode(array(0, 1, 2, 3, 4, 5, 6, 7, 8, 9)) e AS k) t;
+--> 8.3333416667E10	2.5E11	7.0	250000.0

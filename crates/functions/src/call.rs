@@ -149,7 +149,13 @@ impl Call<'_> {
         F: for<'a> Fn(&[Datum<'a>], &'a Arena) -> Result<Datum<'a>> + Send + Sync + 'static,
     {
         let routine = Routine::new(move |arguments, arena| {
-            if arguments.iter().any(|argument| argument.is_null()) { Ok(Datum::NULL) } else { body(arguments, arena) }
+            // With no loop for the usual counts, the body's bounds checks fold into this test.
+            let has_null = match arguments {
+                [only] => only.is_null(),
+                [first, second] => first.is_null() || second.is_null(),
+                _ => arguments.iter().any(|argument| argument.is_null()),
+            };
+            if has_null { Ok(Datum::NULL) } else { body(arguments, arena) }
         });
         Ok(Bound::Scalar { data_type, propagates_null: true, routine })
     }

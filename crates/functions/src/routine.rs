@@ -25,6 +25,20 @@ impl Scratch {
     }
 }
 
+/// Out of line, like `panicked`, so that an entry point has few registers to save.
+#[cold]
+#[inline(never)]
+fn failed(error: Error, scratch: &Scratch) -> Datum<'_> {
+    scratch.fail(error);
+    Datum::NULL
+}
+
+#[cold]
+#[inline(never)]
+fn panicked(_: Box<dyn Any + Send>, scratch: &Scratch) -> Datum<'_> {
+    failed(Error::internal("a function panicked"), scratch)
+}
+
 /// What a kernel calls: the routine's state, the arguments and their count, and the worker's scratch.
 pub type Entry = for<'a> unsafe extern "C" fn(*const (), *const Datum<'a>, usize, &'a Scratch) -> Datum<'a>;
 
@@ -52,12 +66,11 @@ impl Routine {
             // SAFETY: callers pass this routine's own state, which is an `F`, and `count` live arguments.
             let (body, arguments) = unsafe { (&*state.cast::<F>(), std::slice::from_raw_parts(arguments, count)) };
             // A panic cannot unwind through generated code.
-            catch_unwind(AssertUnwindSafe(|| body(arguments, &scratch.arena)))
-                .unwrap_or_else(|_| Err(Error::internal("a function panicked")))
-                .unwrap_or_else(|error| {
-                    scratch.fail(error);
-                    Datum::NULL
-                })
+            match catch_unwind(AssertUnwindSafe(|| body(arguments, &scratch.arena))) {
+                Ok(Ok(result)) => result,
+                Ok(Err(error)) => failed(error, scratch),
+                Err(panic) => panicked(panic, scratch),
+            }
         }
         Self { entry: entry::<F>, state: Box::new(body) }
     }

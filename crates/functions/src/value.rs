@@ -36,6 +36,19 @@ impl<'a> AsText<'a> for Datum<'a> {
     }
 }
 
+/// As `is_ascii`, with no branch on the length for the lengths that most texts have.
+#[inline]
+pub(crate) fn is_ascii(text: &[u8]) -> bool {
+    let Some(last) = text.len().checked_sub(8).filter(|&last| last <= 56) else { return text.is_ascii() };
+    let word = |at: usize| text[(8 * at).min(last)..].first_chunk().map_or(0, |&bytes| u64::from_ne_bytes(bytes));
+    (0..8).fold(0, |bits, at| bits | word(at)) & 0x8080_8080_8080_8080 == 0
+}
+
+#[inline]
+pub(crate) fn char_count(text: &[u8]) -> usize {
+    if is_ascii(text) { text.len() } else { skep_types::text::char_count(text) }
+}
+
 /// Builds a text result in the arena. What is put in it must add up to UTF-8.
 pub(crate) struct StringWriter<'a>(ArenaVec<'a, u8>);
 
@@ -51,8 +64,17 @@ impl<'a> StringWriter<'a> {
         if self.0.len().saturating_add(more) > MAX_LENGTH {
             return Err(Error::execution("a function's result would be longer than the limit of 1 GiB"));
         }
+        self.start(more);
         self.0.reserve(more);
         Ok(())
+    }
+
+    /// Takes enough at first that short texts never grow.
+    #[inline]
+    fn start(&mut self, needed: usize) {
+        if self.0.capacity() == 0 {
+            self.0 = ArenaVec::with_capacity_in(needed.max(32), self.0.bump());
+        }
     }
 
     #[inline]
@@ -63,7 +85,7 @@ impl<'a> StringWriter<'a> {
     #[inline]
     pub fn push(&mut self, character: char) {
         if character.is_ascii() {
-            self.0.push(character as u8);
+            self.put_byte(character as u8);
         } else {
             self.push_str(character.encode_utf8(&mut [0; 4]));
         }
@@ -71,6 +93,7 @@ impl<'a> StringWriter<'a> {
 
     #[inline]
     pub fn put_byte(&mut self, byte: u8) {
+        self.start(1);
         self.0.push(byte);
     }
 
@@ -97,10 +120,12 @@ impl<'a> StringWriter<'a> {
 impl Sink for StringWriter<'_> {
     #[inline]
     fn put(&mut self, bytes: &[u8]) {
-        if self.0.capacity() == 0 {
-            self.0.reserve(bytes.len().max(32));
+        self.start(bytes.len());
+        match *bytes {
+            [] => {}
+            [byte] => self.0.push(byte),
+            _ => self.0.put(bytes),
         }
-        self.0.put(bytes);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Aggregates that keep or count the values themselves.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
@@ -10,47 +10,95 @@ use super::downcast;
 use crate::Accumulator;
 use crate::prelude::*;
 
-/// The values that are not NULL, in a `Vec` or an `IndexSet`.
-#[derive(Clone, Default)]
-struct Collected<C>(C);
+/// A value that outlives its row.
+trait Kept: Clone + Eq + Hash + Send + Sync + 'static {
+    fn keep(datum: Datum) -> Self;
+    fn copy<'a>(&self, arena: &'a Arena) -> Datum<'a>;
+}
 
-impl<C> Accumulator for Collected<C>
-where
-    C: Extend<Value> + IntoIterator<Item = Value> + Send + 'static,
-    for<'c> &'c C: IntoIterator<Item = &'c Value, IntoIter: ExactSizeIterator>,
-{
+/// Only for numbers and times, which point to nothing.
+impl Kept for Datum<'static> {
+    fn keep(datum: Datum) -> Self {
+        if datum.is_float() { Self::float(datum.as_float()) } else { Self::wide(datum.as_wide()) }
+    }
+
+    fn copy<'a>(&self, _: &'a Arena) -> Datum<'a> {
+        *self
+    }
+}
+
+impl Kept for Value {
+    fn keep(datum: Datum) -> Self {
+        datum.into()
+    }
+
+    fn copy<'a>(&self, arena: &'a Arena) -> Datum<'a> {
+        self.datum(&Arena::new()).copy_into(arena)
+    }
+}
+
+/// The values that are not NULL, in the order in which they came.
+#[derive(Clone)]
+enum Collected<K> {
+    All(Vec<K>),
+    Distinct(IndexSet<K, RandomState>),
+}
+
+impl<K: Kept> Collected<K> {
+    fn add(&mut self, value: K) {
+        match self {
+            Self::All(values) => values.push(value),
+            Self::Distinct(values) => _ = values.insert(value),
+        }
+    }
+}
+
+impl<K: Kept> Accumulator for Collected<K> {
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
-        self.0.extend(arguments[0].non_null().map(Value::from));
+        if !arguments[0].is_null() {
+            self.add(K::keep(arguments[0]));
+        }
         Ok(())
     }
 
     fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()> {
-        downcast::<Self>(other).map(|other| self.0.extend(other.0))
+        match downcast::<Self>(other)? {
+            Self::All(values) => values.into_iter().for_each(|value| self.add(value)),
+            Self::Distinct(values) => values.into_iter().for_each(|value| self.add(value)),
+        }
+        Ok(())
     }
 
     fn finish<'a>(&mut self, arena: &'a Arena) -> Result<Datum<'a>> {
-        let lists = Arena::new();
-        let copies = (&self.0).into_iter().map(|value| value.datum(&lists).copy_into(arena));
-        Ok(Datum::list(arena.alloc_slice_fill_iter(copies)))
+        Ok(Datum::list(match self {
+            Self::All(values) => arena.alloc_slice_fill_iter(values.iter().map(|value| value.copy(arena))),
+            Self::Distinct(values) => arena.alloc_slice_fill_iter(values.iter().map(|value| value.copy(arena))),
+        }))
     }
 }
 
-fn collected_type(call: &Call) -> Result<DataType> {
+fn bind_collect(call: &Call, is_distinct: bool) -> Result<Bound> {
+    fn bind<K: Kept>(call: &Call, is_distinct: bool) -> Result<Bound> {
+        let empty =
+            if is_distinct { Collected::<K>::Distinct(IndexSet::default()) } else { Collected::All(Vec::new()) };
+        call.accumulate(DataType::array(call.types[0].clone()), empty)
+    }
     call.arity(1, 1)?;
     call.require(0, "of a type other than a union", |found| !matches!(found, DataType::Union(_)))?;
-    Ok(DataType::array(call.types[0].clone()))
+    let is_inline = call.types[0].is_floating() || call.types[0].integer_range().is_some();
+    if is_inline { bind::<Datum<'static>>(call, is_distinct) } else { bind::<Value>(call, is_distinct) }
 }
 
 /// An array of the values that are not NULL.
 #[aggregate(takes = "value", example = "collect_list(x) = array(2, 1, 2) FROM (2, NULL, 1, 2)")]
 fn collect_list(call: &mut Call) -> Result<Bound> {
-    call.accumulate(collected_type(call)?, Collected::<Vec<Value>>::default())
+    bind_collect(call, false)
 }
 
 /// An array of the distinct values that are not NULL.
-#[aggregate(takes = "value", example = "collect_set(x) = array(2, 1) FROM (2, NULL, 1, 2)")]
+#[aggregate(takes = "value", example = "collect_set(x) = array('b', 'a') FROM ('b', NULL, 'a', 'b')")]
 fn collect_set(call: &mut Call) -> Result<Bound> {
-    call.accumulate(collected_type(call)?, Collected::<IndexSet<Value, RandomState>>::default())
+    bind_collect(call, true)
 }
 
 /// HyperLogLog, which keeps the hashes themselves while they are few.

@@ -158,7 +158,7 @@ impl Histogram {
     const SMALL: usize = 256;
 
     fn settle(&mut self) {
-        self.bins.sort_by(|left, right| left.centre.total_cmp(&right.centre));
+        self.bins.sort_unstable_by_key(|bin| Datum::float_key(bin.centre));
         self.bins.dedup_by(|next, bin| (next.centre == bin.centre).then(|| bin.absorb(*next)).is_some());
         while self.bins.len() > self.limit {
             if self.limit <= Self::SMALL { self.join_closest() } else { self.join_many() }

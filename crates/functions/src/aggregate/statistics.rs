@@ -4,46 +4,76 @@ use super::{downcast, measure};
 use crate::Accumulator;
 use crate::prelude::*;
 
-/// The count, the means, and the sums of products of distances from the means. They are kept by Welford's
-/// method, which does not lose a small spread around a large mean.
+/// Sums of the distances of `x` and `y` from the first row's values, and of their products. Measuring from
+/// there keeps a small spread around a large mean from being lost.
 #[derive(Clone, Copy, Default)]
+struct Sums {
+    count: f64,
+    origin: (f64, f64),
+    x: f64,
+    y: f64,
+    xx: f64,
+    yy: f64,
+    xy: f64,
+    /// The sum of `x` itself and of its square.
+    plain: (f64, f64),
+}
+
+impl Sums {
+    #[inline]
+    fn add_row(&mut self, x: f64, y: f64) {
+        if self.count == 0.0 {
+            self.origin = (x, y);
+        }
+        self.plain = (self.plain.0 + x, self.plain.1 + x * x);
+        let (x, y) = (x - self.origin.0, y - self.origin.1);
+        self.count += 1.0;
+        (self.x, self.y) = (self.x + x, self.y + y);
+        (self.xx, self.yy, self.xy) = (self.xx + x * x, self.yy + y * y, self.xy + x * y);
+    }
+
+    fn merge(&mut self, other: Self) {
+        if self.count == 0.0 {
+            *self = other;
+        } else if other.count > 0.0 {
+            let (dx, dy) = (other.origin.0 - self.origin.0, other.origin.1 - self.origin.1);
+            let (x, y) = (other.x + other.count * dx, other.y + other.count * dy);
+            self.xx += other.xx + dx * (other.x + x);
+            self.yy += other.yy + dy * (other.y + y);
+            self.xy += other.xy + dx * other.y + dy * x;
+            (self.count, self.x, self.y) = (self.count + other.count, self.x + x, self.y + y);
+            self.plain = (self.plain.0 + other.plain.0, self.plain.1 + other.plain.1);
+        }
+    }
+
+    fn moments(&self) -> Moments {
+        let Self { count, origin, x, y, plain, .. } = *self;
+        let (xx, plain_xx) = (self.xx - x * x / count, plain.1 - plain.0 * plain.0 / count);
+        Moments {
+            count,
+            mean_x: origin.0 + x / count,
+            mean_y: origin.1 + y / count,
+            xx,
+            spread: if (plain_xx - xx).abs() <= 1e-9 * xx { plain_xx } else { xx },
+            yy: self.yy - y * y / count,
+            xy: self.xy - x * y / count,
+        }
+    }
+}
+
+/// The count, the means, and the sums of products of distances from the means.
 struct Moments {
     count: f64,
     mean_x: f64,
     mean_y: f64,
     xx: f64,
+    /// `xx` with the last digits that Hive's plain sums give it, unless those have cancelled out.
+    spread: f64,
     yy: f64,
     xy: f64,
-    sum_x: f64,
-    squares_x: f64,
 }
 
 impl Moments {
-    #[inline]
-    fn add(&mut self, other: Self) {
-        let count = self.count + other.count;
-        if other.count == 0.0 {
-            return;
-        }
-        let (dx, dy) = (other.mean_x - self.mean_x, other.mean_y - self.mean_y);
-        let share = other.count / count;
-        let weight = self.count * share;
-        self.xx += other.xx + dx * dx * weight;
-        self.yy += other.yy + dy * dy * weight;
-        self.xy += other.xy + dx * dy * weight;
-        self.mean_x += dx * share;
-        self.mean_y += dy * share;
-        self.sum_x += other.sum_x;
-        self.squares_x += other.squares_x;
-        self.count = count;
-    }
-
-    /// `xx` with the last digits that Hive's plain sums give it, unless those have cancelled out.
-    fn spread(&self) -> f64 {
-        let plain = self.squares_x - self.sum_x * self.sum_x / self.count;
-        if (plain - self.xx).abs() <= 1e-9 * self.xx { plain } else { self.xx }
-    }
-
     /// Divides by the count less one, for the sample's forms.
     fn per_freedom(&self, sum: f64) -> Option<f64> {
         (self.count > 1.0).then(|| sum / (self.count - 1.0))
@@ -56,7 +86,7 @@ impl Moments {
 
 #[derive(Clone)]
 struct Statistic {
-    moments: Moments,
+    sums: Sums,
     /// Called only when there are rows. Without it, the result is the count.
     result: Option<fn(&Moments) -> Option<f64>>,
 }
@@ -65,29 +95,21 @@ impl Accumulator for Statistic {
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         let (y, x) = (arguments[0], arguments[arguments.len() - 1]);
         if !y.is_null() && !x.is_null() {
-            let (x, mean_y) = (x.as_float(), y.as_float());
-            self.moments.add(Moments {
-                count: 1.0,
-                mean_x: x,
-                mean_y,
-                sum_x: x,
-                squares_x: x * x,
-                ..Moments::default()
-            });
+            self.sums.add_row(x.as_float(), y.as_float());
         }
         Ok(())
     }
 
     fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()> {
-        self.moments.add(downcast::<Self>(other)?.moments);
+        self.sums.merge(downcast::<Self>(other)?.sums);
         Ok(())
     }
 
     fn finish<'a>(&mut self, _: &'a Arena) -> Result<Datum<'a>> {
         nullable(match self.result {
-            None => Some(Datum::int(self.moments.count as i64)),
-            Some(_) if self.moments.count == 0.0 => None,
-            Some(result) => result(&self.moments).map(Datum::float),
+            None => Some(Datum::int(self.sums.count as i64)),
+            Some(_) if self.sums.count == 0.0 => None,
+            Some(result) => result(&self.sums.moments()).map(Datum::float),
         })
     }
 }
@@ -101,31 +123,31 @@ fn doubles(call: &mut Call, count: usize) -> Result<()> {
 
 fn statistic(call: &mut Call, count: usize, result: fn(&Moments) -> Option<f64>) -> Result<Bound> {
     doubles(call, count)?;
-    call.accumulate(DataType::Double, Statistic { moments: Moments::default(), result: Some(result) })
+    call.accumulate(DataType::Double, Statistic { sums: Sums::default(), result: Some(result) })
 }
 
 /// The variance of a whole population.
 #[aggregate(synonyms = "variance", takes = "x", example = "var_pop(x) = 1 FROM (1, 3)")]
 fn var_pop(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| Some(of.spread() / of.count))
+    statistic(call, 1, |of| Some(of.spread / of.count))
 }
 
 /// The variance that a sample suggests. NULL for fewer than two values.
 #[aggregate(takes = "x", example = "var_samp(x) = 2 FROM (1, 3)")]
 fn var_samp(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| of.per_freedom(of.spread()))
+    statistic(call, 1, |of| of.per_freedom(of.spread))
 }
 
 /// The standard deviation of a whole population.
 #[aggregate(synonyms = "std stddev", takes = "x", example = "stddev_pop(x) = 2 FROM (1, 5)")]
 fn stddev_pop(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| Some((of.spread() / of.count).sqrt()))
+    statistic(call, 1, |of| Some((of.spread / of.count).sqrt()))
 }
 
 /// The standard deviation that a sample suggests. NULL for fewer than two values.
 #[aggregate(takes = "x", example = "stddev_samp(x) = 2 FROM (1, 3, 5)")]
 fn stddev_samp(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| of.per_freedom(of.spread()).map(f64::sqrt))
+    statistic(call, 1, |of| of.per_freedom(of.spread).map(f64::sqrt))
 }
 
 /// The covariance of a whole population. Like the rest of these, it skips rows in which either is NULL.
@@ -242,5 +264,5 @@ impl Accumulator for DecimalMean {
 #[aggregate(takes = "y, x", example = "regr_count(x, 1) = 2 FROM (1, NULL, 3)")]
 fn regr_count(call: &mut Call) -> Result<Bound> {
     doubles(call, 2)?;
-    call.accumulate(DataType::BigInt, Statistic { moments: Moments::default(), result: None })
+    call.accumulate(DataType::BigInt, Statistic { sums: Sums::default(), result: None })
 }

@@ -138,6 +138,12 @@ fn extreme_argument(call: &mut Call, wanted: Ordering) -> Result<Bound> {
     call.arity(2, ANY)?;
     (0..call.count()).try_for_each(|at| call.primitive(at))?;
     let common = call.unify_by(0..call.count(), comparison_type)?;
+    if common.integer_range().is_some() {
+        return call.strict(common, move |arguments, _| {
+            let values = arguments.iter().map(|value| value.as_wide());
+            nullable(if wanted.is_lt() { values.min() } else { values.max() }.map(Datum::wide))
+        });
+    }
     call.strict(common, move |arguments, _| nullable(extreme(arguments, wanted)))
 }
 

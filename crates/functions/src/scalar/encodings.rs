@@ -23,7 +23,8 @@ fn write_radix(out: &mut StringWriter, mut value: u64, radix: u64) {
 /// An integer's 64 bits, without zeros in front.
 #[scalar(example = "bin(13) = '1101'")]
 fn bin(number: i64, out: &mut StringWriter) {
-    write_radix(out, number as u64, 2);
+    let digits: [u8; 64] = std::array::from_fn(|at| b'0' + (number >> (63 - at) & 1) as u8);
+    out.put(&digits[(number | 1).leading_zeros() as usize..]);
 }
 
 /// Rewrites an unsigned 64-bit number from one base to another, each from 2 to 36. A negative `to` keeps a sign.

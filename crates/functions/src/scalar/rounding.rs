@@ -38,6 +38,11 @@ fn bind_round(call: &mut Call, halves: Halves) -> Result<Bound> {
                 Some(&DataType::Decimal(to)) => to,
                 _ => rounded_type(from, if call.count() == 2 { call.required_constant(1)?.as_int() } else { None }),
             };
+            if halves == Halves::AwayFromZero && call.constant(1).and_then(|it| it.as_int()) == Some(to.scale.into()) {
+                return call.strict(DataType::Decimal(to), move |arguments, _| {
+                    nullable(decimal::rescale(arguments[0].as_wide(), from.scale, to).map(Datum::wide))
+                });
+            }
             call.strict(DataType::Decimal(to), move |arguments, _| {
                 let kept = digits(arguments).min(from.scale.into());
                 let rounded = drop_digits(arguments[0].as_wide(), i32::from(from.scale) - kept, halves);
@@ -97,9 +102,22 @@ fn round_double(value: f64, digits: i32, halves: Halves) -> f64 {
 pub fn shortest_digits(value: f64) -> Option<(i128, i32)> {
     let mut buffer = text::FloatDigits::new();
     let printed = buffer.of_double(value);
-    let (mantissa, exponent) = printed.split_once('e').unwrap_or((printed, "0"));
-    let (digits, DecimalType { scale, .. }) = text::decimal_literal(mantissa.as_bytes())?;
-    Some((digits, exponent.parse::<i32>().ok()? - i32::from(scale)))
+    let (mut digits, mut exponent, mut in_fraction) = (0i64, 0, false);
+    for (at, byte) in printed.bytes().enumerate() {
+        match byte {
+            b'0'..=b'9' => {
+                (digits, exponent) = (digits * 10 + i64::from(byte - b'0'), exponent - i32::from(in_fraction))
+            }
+            b'.' => in_fraction = true,
+            b'-' => {}
+            b'e' => {
+                exponent += printed[at + 1..].parse::<i32>().ok()?;
+                break;
+            }
+            _ => return None,
+        }
+    }
+    Some((if value < 0.0 { -digits } else { digits }.into(), exponent))
 }
 
 #[inline(never)]

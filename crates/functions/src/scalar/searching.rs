@@ -1,10 +1,11 @@
 //! Finding, replacing and comparing within text.
 
 use skep_types::coercion::comparison_type;
-use skep_types::text::{Sink, char_count, char_offset};
+use skep_types::text::{Sink, char_offset};
 
 use crate::pattern::like::find;
 use crate::prelude::*;
+use crate::value::char_count;
 
 /// The byte offsets at which `part` starts, from `start` on. They may overlap.
 #[inline]

@@ -1,8 +1,9 @@
 //! Measuring, cutting, joining and padding text.
 
-use skep_types::text::{self, Sink, char_count, char_offset};
+use skep_types::text::{self, Sink, char_offset};
 
 use crate::prelude::*;
+use crate::value::{char_count, is_ascii};
 
 /// The number of characters in text, or of bytes in a binary.
 #[scalar(takes = "text", example = "length('né') = 2")]
@@ -151,7 +152,7 @@ fn change_case(
     let data_type = call.types[0].clone();
     call.strict(data_type.clone(), move |arguments, arena| {
         let original = arguments[0].as_text();
-        if !original.is_ascii() {
+        if !is_ascii(original.as_bytes()) {
             return Ok(Datum::bytes(text::fit(arena.alloc_str(&unicode(original)).as_bytes(), &data_type)));
         }
         let changed = arena.alloc_slice_copy(original.as_bytes());

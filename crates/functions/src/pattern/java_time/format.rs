@@ -2,7 +2,7 @@
 
 use skep_types::Zone;
 use skep_types::calendar::{self, NANOS_PER_SECOND, civil_from_days, nanos_from_seconds, split_day};
-use skep_types::text::write_padded;
+use skep_types::text::{Sink, write_padded};
 
 use super::{TimePattern, Token};
 use crate::pattern::calendar_text::{MONTHS, WEEKDAYS};
@@ -33,8 +33,19 @@ impl TimePattern {
     }
 
     fn write_all(&self, tokens: &[Token], moment: &Moment, out: &mut StringWriter) {
+        let (seconds, (year, month, day)) = ((moment.time / NANOS_PER_SECOND) as u32, moment.civil);
+        let pair = |value: u32| [b'0' + (value / 10) as u8, b'0' + (value % 10) as u8];
         for token in tokens {
             match token {
+                // The fields of most patterns skip the general case.
+                Token::Field(b'y', 4) if (1..10_000).contains(&year) => {
+                    out.put([pair(year as u32 / 100), pair(year as u32 % 100)].as_flattened());
+                }
+                Token::Field(b'M', 2) => out.put(&pair(month)),
+                Token::Field(b'd', 2) => out.put(&pair(day)),
+                Token::Field(b'H', 2) => out.put(&pair(seconds / 3600)),
+                Token::Field(b'm', 2) => out.put(&pair(seconds / 60 % 60)),
+                Token::Field(b's', 2) => out.put(&pair(seconds % 60)),
                 Token::Text(text) => out.push_str(text),
                 Token::Field(letter, count) => self.write_field(*letter, *count, moment, out),
                 Token::Optional(inner) => self.write_all(inner, moment, out),
@@ -42,7 +53,7 @@ impl TimePattern {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn write_field(&self, letter: u8, count: usize, moment: &Moment, out: &mut StringWriter) {
         let &Moment { days, civil: (year, month, day), weekday, time, .. } = moment;
         let (is_simple, year, day) = (self.is_simple(), i64::from(year), i64::from(day));
