@@ -9,9 +9,11 @@ use skep_types::{Error, Result};
 
 pub const NANOS_PER_MILLI: i128 = 1_000_000;
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
+const NANOS_PER_HOUR: i128 = 3600 * NANOS_PER_SECOND;
 pub const NANOS_PER_DAY: i128 = 86_400 * NANOS_PER_SECOND;
 /// 1582-10-15, from which the two calendars agree.
 pub const FIRST_GREGORIAN_DAY: i32 = -141_427;
+const WEST_PREFIX: &str = "Etc/GMT+";
 const YEAR_2015: i64 = 1_420_070_400;
 const YEAR_1900: i64 = -2_208_988_800;
 
@@ -75,6 +77,9 @@ impl TimestampDecoder {
 }
 
 fn java_zone(name: &str) -> Option<TimeZone> {
+    if let Some(hours) = name.strip_prefix(WEST_PREFIX) {
+        return Offset::from_seconds(i32::from(hours.parse::<u8>().ok()?) * -3600).ok().map(TimeZone::fixed);
+    }
     if let Some(offset) = name.strip_prefix("GMT").filter(|offset| offset.contains(':')) {
         let (hours, minutes) = offset.split_once(':')?;
         let (hours, minutes) = (i32::from(hours.parse::<i8>().ok()?), i32::from(minutes.parse::<u8>().ok()?));
@@ -95,16 +100,29 @@ fn java_zone(name: &str) -> Option<TimeZone> {
     TimeZone::get(name).ok()
 }
 
-/// The seconds and the coded nanoseconds of a timestamp, for a writer in UTC.
-pub fn encode_timestamp(value: i128) -> (i64, i64) {
+/// Readers take an instant in 1969's last second for one in 1970's first. A stripe that has such a wall-clock
+/// time claims a zone some hours west of UTC, which moves it out of that second.
+pub const MAX_HOURS_WEST: u8 = 12;
+
+/// A bit for each number of hours west at which some of these timestamps would be misread.
+pub fn misread_zones(values: &[i128]) -> u16 {
+    let near = -i128::from(MAX_HOURS_WEST) * NANOS_PER_HOUR - NANOS_PER_SECOND..0;
+    let is_misread = |value: &&i128| {
+        near.contains(*value) && value.rem_euclid(NANOS_PER_HOUR) >= NANOS_PER_HOUR - NANOS_PER_SECOND + NANOS_PER_MILLI
+    };
+    values.iter().filter(is_misread).fold(0, |zones, value| zones | 1 << (-value / NANOS_PER_HOUR))
+}
+
+pub fn zone_name(hours_west: u8) -> String {
+    if hours_west == 0 { "UTC".to_owned() } else { format!("{WEST_PREFIX}{hours_west}") }
+}
+
+/// The seconds and the coded nanoseconds of a timestamp.
+pub fn encode_timestamp(value: i128, hours_west: u8) -> (i64, i64) {
     let (mut seconds, mut nanos) =
         (value.div_euclid(NANOS_PER_SECOND) as i64, value.rem_euclid(NANOS_PER_SECOND) as i64);
-    if seconds < 0 && i128::from(nanos) >= NANOS_PER_MILLI {
+    if seconds + i64::from(hours_west) * 3600 < 0 && i128::from(nanos) >= NANOS_PER_MILLI {
         seconds += 1;
-        // Readers would take this for 1970's first second. Negative nanoseconds keep it in 1969's last.
-        if seconds == 0 {
-            nanos -= NANOS_PER_SECOND as i64;
-        }
     }
     let mut zeros = 0;
     if nanos != 0 && nanos % 100 == 0 {

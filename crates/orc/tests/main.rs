@@ -213,6 +213,15 @@ fn old_dates_come_back_from_the_hybrid_calendar() {
 }
 
 #[test]
+fn the_last_second_of_1969_comes_back() {
+    let fields = fields("struct<t:timestamp>");
+    let millis = [-500, -999, -1000, -1, 0, 500, -3_600_500, -7_201_500, -50_000_500];
+    let columns = [millis.iter().map(|millis| Value::Int(millis * 1_000_000)).collect()];
+    let file = open(write(&fields, &columns, WriteOptions::default())).unwrap();
+    assert_rows_match(&read(&file, every_column(&file)).unwrap(), &columns);
+}
+
+#[test]
 fn a_transactional_file_shows_its_rows() {
     let row = fields("struct<id:int>");
     let mut columns = vec![vec![Value::Int(7), Value::Int(8)]; 5];

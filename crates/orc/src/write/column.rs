@@ -15,7 +15,7 @@ use super::summary::{Extent, Summary, decimal_text};
 use super::{WriteOptions, arrow_fault, strings};
 use crate::messages::{BloomFilter, Encoding, StreamKind};
 use crate::runs::zigzag;
-use crate::time::{NANOS_PER_MILLI, encode_timestamp};
+use crate::time::{self, NANOS_PER_MILLI, encode_timestamp};
 use crate::{bloom, schema};
 
 pub struct EncodedColumn {
@@ -101,6 +101,15 @@ pub fn encode(
         encode(child, &groups, options, has_bloom_filters, out)?;
     }
     Ok(())
+}
+
+/// As [`time::misread_zones`], for the timestamps at any depth in an array.
+pub fn misread_zones(data_type: &DataType, array: &ArrayRef) -> Result<u16> {
+    if *data_type == DataType::Timestamp {
+        return Ok(time::misread_zones(values::<Decimal128Type>(array)));
+    }
+    let mut children = schema::children(data_type).into_iter().enumerate();
+    children.try_fold(0, |zones, (at, child)| Ok(zones | misread_zones(child, &child_values(data_type, array, at)?)?))
 }
 
 fn without_nulls(array: &ArrayRef) -> Result<ArrayRef> {
@@ -246,7 +255,9 @@ impl EncodedColumn {
             DataType::Timestamp | DataType::TimestampLocal => {
                 let stored = |&nanos: &i128| if options.proleptic { nanos } else { proleptic_to_hybrid_nanos(nanos) };
                 let values: Vec<_> = values::<Decimal128Type>(group).iter().map(stored).collect();
-                let (seconds, nanos): (Vec<_>, Vec<_>) = values.iter().map(|&value| encode_timestamp(value)).unzip();
+                let hours_west = if *data_type == DataType::Timestamp { options.hours_west } else { 0 };
+                let (seconds, nanos): (Vec<_>, Vec<_>) =
+                    values.iter().map(|&value| encode_timestamp(value, hours_west)).unzip();
                 data.integer_group(&seconds, true);
                 secondary.integer_group(&nanos, false);
                 let hash = |nanos: &i128| bloom::hash_integer(nanos.div_euclid(NANOS_PER_MILLI) as i64);

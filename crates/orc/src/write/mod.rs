@@ -27,6 +27,7 @@ use crate::compression::Compressor;
 use crate::messages::{
     Calendar, Footer, Metadata, PostScript, StripeInformation, StripeStatistics, Type, UserMetadata,
 };
+use crate::time::MAX_HOURS_WEST;
 use crate::{MAGIC, schema};
 
 /// However small `orc.stripe.size` is, a stripe of ordinary rows has this many, as in Hive.
@@ -171,6 +172,14 @@ impl FileEncoder {
         if rows == 0 {
             return Ok(());
         }
+        let mut misread = 0;
+        for (field, arrays) in self.fields.iter().zip(&self.waiting) {
+            for array in arrays {
+                misread |= column::misread_zones(&field.data_type, array)?;
+            }
+        }
+        self.options.hours_west =
+            Some(misread.trailing_ones() as u8).filter(|&hours| hours <= MAX_HOURS_WEST).unwrap_or(0);
         let columns = self.encode_columns(rows, is_small)?;
         let stripe = stripe::finish(columns, &self.types, &self.options, is_small, &mut self.compressor);
         self.footer.stripes.push(StripeInformation {

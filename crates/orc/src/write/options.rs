@@ -25,6 +25,8 @@ pub struct WriteOptions {
     pub dictionary_threshold: f64,
     /// Otherwise dates before 1582 are written in the Julian calendar.
     pub proleptic: bool,
+    /// The zone that timestamps are written in. The writer chooses it for each stripe.
+    pub hours_west: u8,
 }
 
 impl Default for WriteOptions {
@@ -38,6 +40,7 @@ impl Default for WriteOptions {
             bloom_false_positives: 0.05,
             dictionary_threshold: 0.8,
             proleptic: true,
+            hours_west: 0,
         }
     }
 }

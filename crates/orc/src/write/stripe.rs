@@ -10,6 +10,7 @@ use super::summary::Summary;
 use crate::Codec;
 use crate::compression::Compressor;
 use crate::messages::{BloomFilterIndex, ColumnEncoding, RowIndex, RowIndexEntry, Stream, StreamKind, StripeFooter};
+use crate::time::zone_name;
 
 /// Timestamps in Bloom filters are in UTC.
 const BLOOM_ENCODING: u32 = 1;
@@ -53,7 +54,7 @@ pub fn finish(
     let data = compress(&columns, options, is_small);
     let mut chunk_lengths = data.iter().map(Vec::len);
     let (mut index, mut summaries, mut data_streams) = (Vec::new(), Vec::new(), Vec::new());
-    let mut footer = StripeFooter { writer_zone: Some("UTC".into()), ..Default::default() };
+    let mut footer = StripeFooter { writer_zone: Some(zone_name(options.hours_west)), ..Default::default() };
     for (number, (column, data_type)) in columns.into_iter().zip(types).enumerate() {
         let describe = |kind: StreamKind, length: usize| Stream {
             kind: Some(kind as i32),
