@@ -24,3 +24,19 @@ SELECT a, count(*) FROM t GROUP BY ROLLUP (a) HAVING a IS NULL;
 --> NULL	4
 SET skep.optimizer.disabled=top_m;
 --! top_m
+-- Each level reads the outermost query and is copied, so the plan would double twelve times.
+SELECT count(*) FROM t x0 WHERE
+(x0.a IN (SELECT a FROM t x1 WHERE x1.b = x0.b AND
+(x1.a IN (SELECT a FROM t x2 WHERE x2.b = x0.b AND
+(x2.a IN (SELECT a FROM t x3 WHERE x3.b = x0.b AND
+(x3.a IN (SELECT a FROM t x4 WHERE x4.b = x0.b AND
+(x4.a IN (SELECT a FROM t x5 WHERE x5.b = x0.b AND
+(x5.a IN (SELECT a FROM t x6 WHERE x6.b = x0.b AND
+(x6.a IN (SELECT a FROM t x7 WHERE x7.b = x0.b AND
+(x7.a IN (SELECT a FROM t x8 WHERE x8.b = x0.b AND
+(x8.a IN (SELECT a FROM t x9 WHERE x9.b = x0.b AND
+(x9.a IN (SELECT a FROM t x10 WHERE x10.b = x0.b AND
+(x10.a IN (SELECT a FROM t x11 WHERE x11.b = x0.b AND
+(x11.a IN (SELECT a FROM t x12 WHERE x12.b = x0.b AND
+true)) IS NULL)) IS NULL)) IS NULL)) IS NULL)) IS NULL)) IS NULL)) IS NULL)) IS NULL)) IS NULL)) IS NULL)) IS NULL)) IS NULL;
+--! nested too deeply

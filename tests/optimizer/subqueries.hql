@@ -25,6 +25,19 @@ SELECT a, a > ANY (SELECT x FROM u), a <= ALL (SELECT x FROM u WHERE y = 1) FROM
 --> 2	true	false
 --> 3	true	false
 --> NULL	NULL	NULL
+-- Over several columns, a NULL counts only where the other columns agree.
+SELECT a, (a, b) IN (SELECT x, y FROM u), (a, b - 2) IN (SELECT x, y FROM u) FROM t;
+--> 1	true	false
+--> 2	false	false
+--> 3	NULL	false
+--> NULL	false	NULL
+SELECT a FROM t WHERE (a, b) NOT IN (SELECT x, y FROM u);
+--> 2
+--> NULL
+SELECT count(*) FROM t WHERE (a, b - 2) NOT IN (SELECT x, y FROM u);
+--> 3
+EXPLAIN SELECT a FROM t WHERE (a, b) NOT IN (SELECT x, y FROM u);
+--~ nti join on
 -- An aggregate of no rows still has a value.
 SELECT b, (SELECT count(*) + 1 FROM u WHERE y = b), (SELECT size(collect_list(x)) FROM u WHERE y = b) FROM t WHERE b > 1;
 --> 2	2	0

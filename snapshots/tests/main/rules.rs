@@ -190,7 +190,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ),
     (
         "repeated_aggregates",
-        "SELECT sum(amount * 2), sum(amount * (1 + 1)) FROM sales",
+        "SELECT sum(if(amount > 3, 1, 0)), sum(if(3 < amount, 1, 0)) FROM sales",
         "SELECT sum(amount), sum(DISTINCT amount) FROM sales",
     ),
     (

@@ -16,6 +16,17 @@ FROM shops JOIN orders ON shops.shop = orders.shop
 WHERE amount >= 10 * 9
 GROUP BY region";
 
+/// The text without the numbers of the IR's values and blocks, which shift with any change before them.
+fn unnumbered(text: &str) -> String {
+    let mut kept = String::new();
+    for character in text.chars() {
+        if !(character.is_ascii_digit() && (kept.ends_with(" v") || kept.ends_with(" block"))) {
+            kept.push(character);
+        }
+    }
+    kept
+}
+
 #[test]
 fn one_query_at_every_stage() {
     let mut warehouse = Warehouse::with(TABLES).cached();
@@ -36,7 +47,10 @@ fn one_query_at_every_stage() {
 
     let guide = include_str!("../../../docs/compiler.md");
     for listing in guide.split("```text\n").skip(1).filter_map(|rest| rest.split("\n```").next()) {
-        assert!(listings.iter().any(|(_, text)| text.contains(listing)), "docs/compiler.md is out of date:\n{listing}");
+        assert!(
+            listings.iter().any(|(_, text)| unnumbered(text).contains(&unnumbered(listing))),
+            "docs/compiler.md is out of date:\n{listing}"
+        );
     }
 }
 

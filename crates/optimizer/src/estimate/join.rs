@@ -22,7 +22,9 @@ pub(crate) fn key_combinations(keys: &[(Spread, Spread)]) -> f64 {
 /// a query picks the dates that its facts have, and not any of a long calendar.
 fn key_values(a: &Spread, b: &Spread) -> f64 {
     let (narrow, wide) = if a.domain <= b.domain { (a, b) } else { (b, a) };
-    if wide.guessed || wide.distinct <= narrow.domain { narrow.domain } else { wide.domain }.max(1.0)
+    // An upper bound on a foreign key's values says little, but that on the key it refers to is near the truth.
+    let is_loose = wide.guessed && wide.table_rows > narrow.table_rows;
+    if is_loose || wide.distinct <= narrow.domain { narrow.domain } else { wide.domain }.max(1.0)
 }
 
 /// How the rows of a join's left side match those of its right.
@@ -45,15 +47,23 @@ impl Match {
         for conjunct in conjuncts {
             match equated(conjunct, right_columns) {
                 Some((on_right, on_left, _)) => keys.push((left.spread(on_left), right.spread(on_right))),
-                None => residual *= if right_columns.feeds(conjunct) { right } else { left }.share(conjunct),
+                None => {
+                    let spread =
+                        |id| Some((id, *if right_columns.contains(id) { right } else { left }.columns.get(&id)?));
+                    let columns = conjunct.columns().filter_map(spread).collect();
+                    residual *= Estimate { rows: left.rows.max(right.rows), cost: left.cost, columns }.share(conjunct);
+                }
             }
         }
         let combinations = key_combinations(&keys);
         let right_keys = keys.iter().map(|(_, key)| key.distinct).product::<f64>().min(right.rows);
+        // Several keys may as well name a row of the left table, as a return names a sale.
+        let left_keys = if let [(first, _), _, ..] = keys[..] { first.table_rows } else { 1.0 };
         Self {
             candidates: right.rows / combinations,
             residual,
-            found: (right_keys / combinations).min(1.0),
+            found: (right_keys / combinations.max(left_keys.min(keys.iter().map(|key| key.0.domain).product())))
+                .min(1.0),
             reducible: (keys.iter().any(|key| key.0.reducible), keys.iter().any(|key| key.1.reducible)),
             keyed: !keys.is_empty(),
         }

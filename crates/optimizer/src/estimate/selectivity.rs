@@ -1,6 +1,6 @@
 //! The share of rows that a condition keeps.
 
-use skep_plan::{Comparison, Expr, ExprKind, recurse};
+use skep_plan::{ColumnId, Comparison, Expr, ExprKind, recurse};
 use skep_types::{Result, Value};
 
 use super::spread::as_number;
@@ -20,7 +20,9 @@ impl Estimate {
         let (mut share, mut guess, mut hard) = (1.0, 1.0, Vec::new());
         for conjunct in predicate.conjuncts() {
             let own = self.share(conjunct);
-            if self.narrow(conjunct, own) {
+            let judged = self.can_judge(conjunct);
+            self.narrow(conjunct, own);
+            if judged {
                 share *= own;
             } else {
                 guess *= own;
@@ -31,33 +33,45 @@ impl Estimate {
         Ok(share * sampled.map_or(guess, |sampled| sampled.max(LEAST_SAMPLED)))
     }
 
-    /// Narrows the column that `conjunct` bounds. Returns whether statistics knew enough to judge it.
-    fn narrow(&mut self, conjunct: &Expr, share: f64) -> bool {
-        let (operand, bound) = match &conjunct.kind {
-            ExprKind::Compare(comparison, left, right) => match right.as_literal() {
-                Some(value) => (left, Some((*comparison, value))),
-                None => return false,
-            },
-            ExprKind::In(operand, _) => (operand, None),
-            _ => return false,
+    /// Whether ranges and distinct counts are enough to tell the share that passes `condition`.
+    fn can_judge(&self, condition: &Expr) -> bool {
+        if let ExprKind::And(operands) | ExprKind::Or(operands) = &condition.kind {
+            return recurse(|| operands.iter().all(|operand| self.can_judge(operand)));
+        }
+        let Some((spread, limit)) = as_bound(condition).and_then(|(id, limit)| Some((self.columns.get(&id)?, limit)))
+        else {
+            return false;
         };
-        let Some(spread) = operand.as_column().and_then(|id| self.columns.get_mut(&id)) else { return false };
-        let mut judged = !spread.guessed;
-        if let Some((comparison, value)) = bound.filter(|(comparison, _)| is_order(*comparison)) {
+        if limit.is_some() { spread.range.is_some() } else { !spread.guessed }
+    }
+
+    /// Narrows the column that `conjunct` bounds, which keeps `share` of the rows.
+    fn narrow(&mut self, conjunct: &Expr, share: f64) {
+        let Some((id, limit)) = as_bound(conjunct) else { return };
+        let Some(spread) = self.columns.get_mut(&id) else { return };
+        if let Some((comparison, value)) = limit {
             spread.range = spread.range.and_then(|range| clipped(range, comparison, value));
-            judged = spread.range.is_some();
         }
         let kept = share / (1.0 - spread.null_share).max(share).max(f64::MIN_POSITIVE);
         spread.domain = (spread.domain * kept).max(1.0);
         spread.distinct = (spread.distinct * kept).max(1.0);
         spread.null_share = 0.0;
-        judged
     }
 
     pub fn share(&self, condition: &Expr) -> f64 {
         recurse(|| match &condition.kind {
             ExprKind::Literal(_) => f64::from(condition.is_true()),
-            ExprKind::And(all) => all.iter().map(|operand| self.share(operand)).product(),
+            ExprKind::And(all) => {
+                // Two bounds on one column are not independent, so each narrows it for the next.
+                let columns = condition.columns().filter_map(|id| Some((id, *self.columns.get(&id)?))).collect();
+                let mut narrowed = Self { columns, ..*self };
+                let pass = |operand| {
+                    let share = narrowed.share(operand);
+                    narrowed.narrow(operand, share);
+                    share
+                };
+                all.iter().map(pass).product()
+            }
             ExprKind::Or(any) => 1.0 - any.iter().map(|operand| 1.0 - self.share(operand)).product::<f64>(),
             ExprKind::Not(operand) => 1.0 - self.share(operand),
             ExprKind::IsNull(operand) => self.spread(operand).null_share.max(0.001),
@@ -84,6 +98,17 @@ impl Estimate {
         let width = |(least, greatest): (f64, f64)| (greatest - least + step).max(0.0);
         let share = clipped(range, comparison, value).map(|kept| width(kept) / width(range));
         share.filter(|share| share.is_finite()).map_or(INEQUALITY, |share| share * (1.0 - spread.null_share))
+    }
+}
+
+/// A column that is tested against constants and, if the test is of order, the comparison and its constant.
+fn as_bound(test: &Expr) -> Option<(ColumnId, Option<(Comparison, &Value)>)> {
+    match &test.kind {
+        ExprKind::Compare(comparison, left, right) => {
+            Some((left.as_column()?, is_order(*comparison).then_some((*comparison, right.as_literal()?))))
+        }
+        ExprKind::In(operand, _) => Some((operand.as_column()?, None)),
+        _ => None,
     }
 }
 

@@ -225,10 +225,10 @@ impl Graph {
         self.classes.retain(|class| class.members.len() > 1);
         for class in &mut self.classes {
             class.members.sort_by(|a, b| b.spread.table_rows.total_cmp(&a.spread.table_rows));
-            // An upper bound on one member's values is one on those that can match.
+            // An upper bound on one member's values is one on those that can match. The smallest table has the key.
             let all = class.members.iter().map(|member| member.spread);
             let least = all.filter(|it| it.domain > 1.0).map(|it| it.domain).fold(f64::INFINITY, f64::min);
-            for member in class.members.iter_mut().filter(|member| member.spread.guessed) {
+            for member in class.members.iter_mut().rev().skip(1).filter(|member| member.spread.guessed) {
                 member.spread.domain = member.spread.domain.min(least);
             }
         }

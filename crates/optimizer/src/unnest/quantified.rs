@@ -48,7 +48,7 @@ impl Unnester<'_> {
     pub(super) fn restate_value(&mut self, subquery: &mut Subquery, input: &mut Plan) -> Result<Expr> {
         let mut any = self.take_any(subquery, input)?;
         let second = self.second(&mut any)?;
-        let not_true = if is_summable(&second) { self.has_no_nulls(second)? } else { self.no_row_might_pass(second) };
+        let not_true = if can_split(&second) { self.no_test_is_null(second)? } else { self.no_row_might_pass(second) };
         let branches = vec![(self.is_true(any)?, Expr::boolean(true)), (not_true, Expr::boolean(false))];
         Ok(Expr::new(ExprKind::Case(branches, Box::new(Expr::null(DataType::Boolean))), DataType::Boolean))
     }
@@ -99,17 +99,32 @@ impl Unnester<'_> {
     }
 
     fn is_false(&mut self, mut any: Any) -> Result<Expr> {
-        if !is_summable(&any) {
+        if !can_split(&any) {
             return Ok(self.no_row_might_pass(any));
         }
         let second = self.second(&mut any)?;
-        Ok(Expr::and([self.is_true(any)?.negated(), self.has_no_nulls(second)?]))
+        Ok(Expr::and([self.is_true(any)?.negated(), self.no_test_is_null(second)?]))
     }
 
     /// The join for this is keyed on the correlation alone.
     fn no_row_might_pass(&self, any: Any) -> Expr {
         let might_pass = unknown_as(true, self.test(&any));
         exists(any.plan.filter(might_pass)).negated()
+    }
+
+    /// Whether no row makes the tests NULL. Only the rows that have a NULL, on either side, are tried against all others.
+    fn no_test_is_null(&mut self, mut any: Any) -> Result<Expr> {
+        if is_summable(&any) {
+            return self.has_no_nulls(any);
+        }
+        let mut second = self.second(&mut any)?;
+        any.plan = any.plan.filter(Expr::or(any.tests.iter().map(|(_, id)| self.columns.reference(*id).null_test())));
+        // `c <=> c` is always true, but it makes this equality a join's key, which operands with no NULL miss at once.
+        let column = self.columns.reference(second.tests[0].1);
+        let always = Expr::compare(Comparison::NullSafeEqual, column.clone(), column);
+        let operand_is_null = Expr::or(second.tests.iter().map(|(operand, _)| operand.clone().null_test()));
+        second.plan = second.plan.filter(Expr::equal(operand_is_null, always));
+        Ok(Expr::and([self.no_row_might_pass(any), self.no_row_might_pass(second)]))
     }
 
     /// Whether no row makes the one test NULL.
@@ -127,6 +142,11 @@ impl Unnester<'_> {
         let result = add_call(&mut aggregates, name, argument, None, self.columns)?;
         Ok((Plan::Aggregate { input: Box::new(plan), keys: Vec::new(), aggregates }, result))
     }
+}
+
+/// Whether it pays to look apart for the rows that pass and for those that make a test NULL.
+fn can_split(any: &Any) -> bool {
+    is_summable(any) || any.tests.len() > 1 && any.comparison == Comparison::Equal && any.plan.free_columns().is_empty()
 }
 
 /// Whether one row, computed once, can stand for all of the subquery's.
