@@ -14,7 +14,8 @@ use crate::{Argument, Declaration, Environment, Kind, Routine};
 /// Arithmetic that kernels do inline, and that has no Rust body.
 ///
 /// Integers wrap. Decimal operands keep their own precision and scale, the result's scale is the exact
-/// one, and a result past its precision is NULL. `Divide` is on doubles, and gives NULL for zero.
+/// one, and a result past its precision is NULL. `Divide` is on doubles, and gives NULL for zero, as do
+/// `Quotient` and `Remainder`. Those two and the operators on bits take only integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Intrinsic {
     Add,
@@ -22,6 +23,11 @@ pub enum Intrinsic {
     Multiply,
     Negate,
     Divide,
+    Quotient,
+    Remainder,
+    And,
+    Or,
+    Xor,
 }
 
 /// Aggregates that kernels do inline. `Count` counts the rows in which no argument is NULL.

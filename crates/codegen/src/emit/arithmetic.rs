@@ -1,6 +1,6 @@
 //! Arithmetic and exact numeric casts. Proven ranges choose the width, and drop checks that cannot fail.
 
-use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64, I128};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use skep_functions::Intrinsic;
@@ -31,11 +31,22 @@ fn result_range(operator: Intrinsic, left: &Kind, right: &Kind) -> Option<(i128,
     }
 }
 
+fn word_range(value: &Val) -> (i128, i128) {
+    value.kind.range().unwrap_or((i64::MIN.into(), i64::MAX.into()))
+}
+
 impl Emitter<'_> {
     pub(super) fn arithmetic(&mut self, operator: Intrinsic, arguments: &[Expr], result: &DataType) -> Result<Val> {
         let mut operands = self.values(arguments)?;
         if result.is_floating() {
             return Ok(self.float_arithmetic(operator, &operands, result));
+        }
+        match operator {
+            Intrinsic::Quotient | Intrinsic::Remainder => return Ok(self.divide(operator, &operands[0], &operands[1])),
+            Intrinsic::And | Intrinsic::Or | Intrinsic::Xor => {
+                return Ok(self.bitwise(operator, &operands[0], &operands[1]));
+            }
+            _ => {}
         }
         if operator != Intrinsic::Multiply {
             for (operand, argument) in operands.iter_mut().zip(arguments) {
@@ -49,6 +60,49 @@ impl Emitter<'_> {
         Ok(self.fit(exact, result))
     }
 
+    /// The quotient or the remainder of two integers.
+    fn divide(&mut self, operator: Intrinsic, left: &Val, right: &Val) -> Val {
+        let ((a, b), (c, d)) = (word_range(left), word_range(right));
+        let (mut dividend, mut divisor, mut null) = (left.value, right.value, self.either(left.null, right.null));
+        // The instruction traps on 0 and may on -1, and a NULL's word may be either. They become 1.
+        if c < 1 || right.null.is_some() {
+            let [zero, minus_one] = [0, -1].map(|constant| {
+                let constant = self.word(constant);
+                self.b.ins().icmp(IntCC::Equal, right.value, constant)
+            });
+            let (traps, negated) = (self.b.ins().bor(zero, minus_one), self.b.ins().ineg(dividend));
+            dividend = self.b.ins().select(minus_one, negated, dividend);
+            divisor = self.replace_if(divisor, Some(traps), 1);
+            null = self.either(null, Some(zero));
+        }
+        if operator == Intrinsic::Remainder {
+            let most = (c.abs().max(d.abs()) - 1).max(0);
+            let kind = Kind::Int { min: a.clamp(-most, 0), max: b.clamp(0, most) };
+            return Val { kind, value: self.b.ins().srem(dividend, divisor), null };
+        }
+        let most = a.abs().max(b.abs());
+        let kind = match c {
+            0.. => Kind::Int { min: a.min(0) / c.max(1), max: b.max(0) / c.max(1) },
+            _ => Kind::Int { min: -most, max: most.min(i64::MAX.into()) },
+        };
+        Val { kind, value: self.b.ins().sdiv(dividend, divisor), null }
+    }
+
+    fn bitwise(&mut self, operator: Intrinsic, left: &Val, right: &Val) -> Val {
+        let ((a, b), (c, d)) = (word_range(left), word_range(right));
+        let span = (b.max(d).max(!a).max(!c) as u128 + 1).next_power_of_two() as i128;
+        let kind = match operator {
+            Intrinsic::And if c >= 0 => Kind::Int { min: 0, max: d },
+            _ => Kind::Int { min: if a.min(c) < 0 { -span } else { 0 }, max: span - 1 },
+        };
+        let value = match operator {
+            Intrinsic::And => self.b.ins().band(left.value, right.value),
+            Intrinsic::Or => self.b.ins().bor(left.value, right.value),
+            _ => self.b.ins().bxor(left.value, right.value),
+        };
+        Val { kind, value, null: self.either(left.null, right.null) }
+    }
+
     fn float_arithmetic(&mut self, operator: Intrinsic, operands: &[Val], result: &DataType) -> Val {
         let (left, right) = (&operands[0], &operands[operands.len() - 1]);
         let mut null = self.either(left.null, right.null);
@@ -57,7 +111,7 @@ impl Emitter<'_> {
             Intrinsic::Subtract => self.b.ins().fsub(left.value, right.value),
             Intrinsic::Multiply => self.b.ins().fmul(left.value, right.value),
             Intrinsic::Negate => self.b.ins().fneg(left.value),
-            Intrinsic::Divide => {
+            _ => {
                 let zero = self.b.ins().f64const(0.0);
                 let by_zero = self.b.ins().fcmp(FloatCC::Equal, right.value, zero);
                 null = self.either(null, Some(by_zero));

@@ -85,8 +85,11 @@ fn sum(call: &mut Call, intrinsic: Intrinsic) -> Result<Bound> {
         Operands::Plain(common) => Ok(Bound::Inline(common, intrinsic)),
         Operands::Decimals(left, right) => {
             let scale = left.scale.max(right.scale);
-            match result_type(call, whole_digits(left).max(whole_digits(right)) + 1, scale) {
-                to if to.scale == scale => Ok(Bound::Inline(DataType::Decimal(to), intrinsic)),
+            let whole = whole_digits(left).max(whole_digits(right));
+            // Kernels bring both operands to one scale in 128 bits.
+            let aligns = whole + scale <= DecimalType::MAX_PRECISION;
+            match result_type(call, whole + 1, scale) {
+                to if to.scale == scale && aligns => Ok(Bound::Inline(DataType::Decimal(to), intrinsic)),
                 to => decimal_routine(call, to, move |a, b, to| decimal::add(a, (b.0 * sign, b.1), to)),
             }
         }
@@ -181,10 +184,7 @@ fn divide(call: &mut Call) -> Result<Bound> {
 #[scalar(usage = "a DIV b", example = "-7 DIV 2 = -3")]
 fn div(call: &mut Call) -> Result<Bound> {
     match operands(call)? {
-        Operands::Plain(common) if common.is_integer() => call.strict(DataType::BigInt, |arguments, _| {
-            let (left, right) = (arguments[0].as_int(), arguments[1].as_int());
-            nullable((right != 0).then(|| Datum::int(left.wrapping_div(right))))
-        }),
+        Operands::Plain(common) if common.is_integer() => Ok(Bound::Inline(DataType::BigInt, Intrinsic::Quotient)),
         Operands::Plain(_) => call.strict(DataType::BigInt, |arguments, _| {
             let (left, right) = (arguments[0].as_float(), arguments[1].as_float());
             nullable((right != 0.0).then(|| Datum::int((left / right) as i64)))
@@ -201,9 +201,7 @@ fn div(call: &mut Call) -> Result<Bound> {
 #[scalar(name = "%", synonyms = "mod", usage = "a % b", example = "-7 % 3 = -1")]
 fn remainder(call: &mut Call) -> Result<Bound> {
     match operands(call)? {
-        Operands::Plain(common) if common.is_integer() => call.strict(common, |arguments, _| {
-            nullable(integer_remainder(arguments[0].as_int(), arguments[1].as_int()).map(Datum::int))
-        }),
+        Operands::Plain(common) if common.is_integer() => Ok(Bound::Inline(common, Intrinsic::Remainder)),
         Operands::Plain(common) => call.strict(common, |arguments, _| {
             let (left, right) = (arguments[0].as_float(), arguments[1].as_float());
             nullable((right != 0.0).then(|| Datum::float(left % right)))
@@ -215,18 +213,13 @@ fn remainder(call: &mut Call) -> Result<Bound> {
     }
 }
 
-#[inline]
-fn integer_remainder(left: i64, right: i64) -> Option<i64> {
-    (right != 0).then(|| left.wrapping_rem(right))
-}
-
 /// The remainder, with the sign of `b`. NULL when `b` is zero.
 #[scalar(takes = "a, b", example = "pmod(-7, 3) = 2")]
 fn pmod(call: &mut Call) -> Result<Bound> {
     match operands(call)? {
         Operands::Plain(common) if common.is_integer() => call.strict(common, |arguments, _| {
             let right = arguments[1].as_int();
-            let rest = integer_remainder(arguments[0].as_int(), right);
+            let rest = (right != 0).then(|| arguments[0].as_int().wrapping_rem(right));
             nullable(rest.map(|rest| Datum::int(if rest != 0 && (rest ^ right) < 0 { rest + right } else { rest })))
         }),
         Operands::Plain(common) => {
@@ -278,25 +271,28 @@ fn integers(call: &mut Call, count: usize, widening: usize) -> Result<DataType> 
     Ok(widest.unwrap_or(DataType::BigInt))
 }
 
+fn bitwise(call: &mut Call, intrinsic: Intrinsic) -> Result<Bound> {
+    let data_type = integers(call, 2, 2)?;
+    call.types.fill(data_type.clone());
+    Ok(Bound::Inline(data_type, intrinsic))
+}
+
 /// The bits that are set in both.
 #[scalar(name = "&", usage = "a & b", example = "12 & 10 = 8")]
 fn bit_and(call: &mut Call) -> Result<Bound> {
-    let data_type = integers(call, 2, 2)?;
-    call.strict(data_type, |arguments, _| Ok(Datum::int(arguments[0].as_int() & arguments[1].as_int())))
+    bitwise(call, Intrinsic::And)
 }
 
 /// The bits that are set in either.
 #[scalar(name = "|", usage = "a | b", example = "12 | 10 = 14")]
 fn bit_or(call: &mut Call) -> Result<Bound> {
-    let data_type = integers(call, 2, 2)?;
-    call.strict(data_type, |arguments, _| Ok(Datum::int(arguments[0].as_int() | arguments[1].as_int())))
+    bitwise(call, Intrinsic::Or)
 }
 
 /// The bits that are set in just one.
 #[scalar(name = "^", usage = "a ^ b", example = "12 ^ 10 = 6")]
 fn bit_xor(call: &mut Call) -> Result<Bound> {
-    let data_type = integers(call, 2, 2)?;
-    call.strict(data_type, |arguments, _| Ok(Datum::int(arguments[0].as_int() ^ arguments[1].as_int())))
+    bitwise(call, Intrinsic::Xor)
 }
 
 /// Every bit flipped.
