@@ -1,7 +1,7 @@
 //! Reads values that were written with one schema as a table's types, by Avro's rules of resolution.
 
 use serde_json::Value as Json;
-use skep_types::calendar::{hybrid_to_proleptic, hybrid_to_proleptic_nanos};
+use skep_types::calendar::{checked_timestamp, hybrid_to_proleptic, hybrid_to_proleptic_nanos};
 use skep_types::{Arena, DataType, Datum, Error, Field, Result, Value, coercion, decimal, text};
 
 use super::schema::{Kind, RecordField, Schema, members};
@@ -263,6 +263,9 @@ impl Decoder {
             (Kind::Int, _) => return Ok(Datum::int((input.zigzag()? as i32).into())),
             (Kind::Long, DataType::Timestamp) => {
                 let stored = i128::from(input.zigzag()?) * i128::from(schema.nanos_per_unit);
+                if checked_timestamp(stored).is_none() {
+                    return Ok(Datum::NULL);
+                }
                 if schema.is_wall_clock {
                     return Ok(Datum::wide(stored));
                 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::types::{
     Date32Type, Decimal64Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
 };
@@ -9,7 +10,7 @@ use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray, St
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, MutableBuffer, ScalarBuffer};
 use parquet::basic::Type as Physical;
 use skep_column::ArrayBuilder;
-use skep_types::calendar::{FIRST_GREGORIAN_DAY, hybrid_to_proleptic, hybrid_to_proleptic_nanos};
+use skep_types::calendar::{FIRST_GREGORIAN_DAY, checked_timestamp, hybrid_to_proleptic, hybrid_to_proleptic_nanos};
 use skep_types::zone::Zone;
 use skep_types::{DataType, Datum, DecimalType, Result};
 
@@ -62,7 +63,7 @@ pub fn decode(data: Buffer, leaf: &Leaf, clock: &Clock) -> Result<ArrayRef> {
         }
         (Physical::INT64, DataType::Decimal(decimal), _) => narrow_decimals(numbers(data), *decimal)?,
         (Physical::INT64, _, Annotation::Timestamp { nanos_per_unit, is_instant }) => {
-            map::<Decimal128Type, 8>(&data, to, |bytes| {
+            timestamps::<8>(&data, to, |bytes| {
                 let nanos = i128::from(i64::from_le_bytes(bytes)) * i128::from(nanos_per_unit);
                 match (is_instant, to) {
                     (true, DataType::Timestamp) => clock.session_zone.to_local(nanos),
@@ -71,7 +72,7 @@ pub fn decode(data: Buffer, leaf: &Leaf, clock: &Clock) -> Result<ArrayRef> {
                 }
             })
         }
-        (Physical::INT96, ..) => map::<Decimal128Type, 12>(&data, to, |bytes| {
+        (Physical::INT96, ..) => timestamps::<12>(&data, to, |bytes| {
             let [time @ .., a, b, c, d] = bytes;
             let days = i128::from(i32::from_le_bytes([a, b, c, d])) - i128::from(JULIAN_EPOCH);
             let nanos = days * NANOS_PER_DAY + i128::from(i64::from_le_bytes(time));
@@ -107,6 +108,17 @@ fn map<T: ArrowPrimitiveType, const N: usize>(
     convert: impl Fn([u8; N]) -> T::Native,
 ) -> ArrayRef {
     array::<T>(data.as_chunks().0.iter().map(|&bytes| convert(bytes)).collect::<Vec<_>>().into(), to)
+}
+
+/// One past the range of dates is NULL. Some writers store infinity so.
+fn timestamps<const N: usize>(data: &[u8], to: &DataType, convert: impl Fn([u8; N]) -> i128) -> ArrayRef {
+    let all = map::<Decimal128Type, N>(data, to, convert);
+    let times = all.as_primitive::<Decimal128Type>();
+    // Testing 64 bits first spares a division for the years 1678 to 2261.
+    if times.values().iter().all(|&nanos| i64::try_from(nanos).is_ok() || checked_timestamp(nanos).is_some()) {
+        return all;
+    }
+    Arc::new(times.unary_opt::<_, Decimal128Type>(checked_timestamp).with_data_type(to.to_arrow()))
 }
 
 /// Signed integers of up to eight bytes each.

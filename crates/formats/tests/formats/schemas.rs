@@ -66,6 +66,16 @@ fn parquet_has_only_the_column_order_that_hive_knows() {
 }
 
 #[test]
+fn a_parquet_timestamp_past_all_dates_is_null() {
+    let times: ArrayRef = Arc::new(arrow_array::TimestampMillisecondArray::from(vec![i64::MAX, 1000]));
+    let (batch, file) = (RecordBatch::try_from_iter([("t", times)]).unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let mut writer = ArrowWriter::try_new(File::create(&file).unwrap(), batch.schema(), None).unwrap();
+    writer.write(&batch).and_then(|()| writer.close()).unwrap();
+    let rows = printed(file.path(), &format("parquet", &[]), &columns("t:timestamp"));
+    assert_eq!(rows.unwrap(), ["NULL", "1970-01-01 00:00:01"]);
+}
+
+#[test]
 fn parquet_version_two_and_its_encodings() {
     let mut random = fastrand::Rng::with_seed(7);
     let numbers: Vec<_> = (0..5000).map(|_| (random.u8(..5) > 0).then(|| random.i64(..) >> random.u8(..64))).collect();
