@@ -16,7 +16,7 @@ use crate::Control;
 use crate::drive::{BATCH_ROWS, Consume};
 use crate::memory::prefetch;
 
-/// With fewer than one row in this many left, testing only those beats testing all.
+/// With fewer than one word in this many left, reading only those beats reading all.
 const SPARSE: usize = 16;
 const SPARSE_FOR_SETS: usize = 4;
 /// A join's filter is dropped while it passes more than this share, and tried again now and then.
@@ -256,7 +256,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn narrow<L: vector::Lane>(&mut self, values: &[L], test: Simple) {
-        self.count = match self.keep_mask(values.len(), SPARSE) {
+        self.count = match self.keep_mask(values.len(), SPARSE * size_of::<u64>() / size_of::<L>()) {
             true => vector::narrow_mask(values, test, &mut self.mask[..values.len()]),
             false => vector::narrow_selection(values, test, &mut self.selection[..self.count]),
         };
