@@ -14,6 +14,7 @@ import select
 import subprocess
 import sys
 import tempfile
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -521,7 +522,7 @@ class Engines:
     many: Skep
     one: Skep
     by_checksum: bool
-    refused_by_duckdb: int = 0
+    unanswered_by_duckdb: int = 0
 
     def statement(self, sql: str, columns: list[str]) -> str:
         return checksum(plain(sql), columns) if self.by_checksum else plain(sql)
@@ -529,10 +530,14 @@ class Engines:
     def answer(self, mode: str, sql: str, columns: list[str]) -> Counter[tuple[str, ...]] | str:
         statement = self.statement(sql, columns)
         if mode == "duckdb":
+            timer = threading.Timer(self.many.timeout, self.duck.interrupt)
+            timer.start()
             try:
                 rows: Rows | str = self.duck.execute(statement).fetchall()
             except duckdb.Error as error:
                 rows = f"error: {error}"
+            finally:
+                timer.cancel()
         else:
             skep = self.one if mode == "one thread" else self.many
             for setting, (value, _) in MODES[mode].items():
@@ -544,10 +549,10 @@ class Engines:
         return rows if isinstance(rows, str) else Counter(tuple(map(cell, row, kinds)) for row in rows)
 
     def fault(self, sql: str, columns: list[str], modes: list[str]) -> tuple[str, str] | None:
-        """The first mode that fails or differs, and how. Where DuckDB refuses, the cached run is the standard."""
+        """The first mode that fails or differs, and how. Where DuckDB fails, the cached run is the standard."""
         expected = self.answer("duckdb", sql, columns)
         if isinstance(expected, str):
-            self.refused_by_duckdb += 1
+            self.unanswered_by_duckdb += 1
             expected = self.answer("cached", sql, columns)
         if isinstance(expected, str):
             return "cached", expected
@@ -601,7 +606,7 @@ def compare(arguments: argparse.Namespace, folder: Path) -> int:
                 statement, fault = shrink(engines, generator.relations, *found)
                 print(f"-- query {number}, {found[0]}, {fault}\n{statement};\n", flush=True)
         summary = f"{faults} of {arguments.queries} queries differ (seed {arguments.seed}, {rows} rows)"
-        print(f"{summary}; DuckDB refused {engines.refused_by_duckdb} statements")
+        print(f"{summary}; DuckDB gave no answer to {engines.unanswered_by_duckdb} statements")
         return faults
     finally:
         many.stop()
@@ -615,10 +620,13 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=40, help="in the largest table")
     parser.add_argument("--queries", type=int, default=200)
     parser.add_argument("--first", type=int, default=0, help="the number of the first query")
-    parser.add_argument("--modes", nargs="+", choices=list(MODES), default=list(MODES))
+    parser.add_argument("--modes", nargs="+", choices=list(MODES), help="all, but for 'no rules' on large tables")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one statement")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the tables")
     arguments = parser.parse_args()
+    # Without the rules, a join compares every pair of rows.
+    usual_modes = [mode for mode in MODES if mode != "no rules" or arguments.rows <= MOST_PRINTED_ROWS]
+    arguments.modes = arguments.modes or usual_modes
     with tempfile.TemporaryDirectory() as scratch:
         folder = (arguments.keep or Path(scratch)).resolve()
         folder.mkdir(exist_ok=not arguments.keep)

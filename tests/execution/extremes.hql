@@ -1,0 +1,54 @@
+-- Values at the ends of their types, where proven ranges and packed codes run out.
+CREATE TABLE t (i INT, x BIGINT, f DOUBLE);
+INSERT INTO t VALUES (1, -9223372036854775807 - 1, CAST('NaN' AS DOUBLE)), (2, 9223372036854775807, 0.0),
+  (3, NULL, NULL), (4, 0, CAST('-0.0' AS DOUBLE)), (5, 9223372036854775807, CAST('-Infinity' AS DOUBLE));
+SELECT min(x), max(x), count(DISTINCT x) FROM t;
+--> -9223372036854775808	9223372036854775807	3
+SELECT x, count(*) FROM t GROUP BY x ORDER BY x DESC;
+--> NULL	1
+--> 9223372036854775807	2
+--> 0	1
+--> -9223372036854775808	1
+SELECT i FROM t ORDER BY x NULLS FIRST, i LIMIT 3;
+--> 3
+--> 1
+--> 4
+SELECT count(*) FROM t WHERE x >= -9223372036854775807 AND x <= 9223372036854775807;
+--> 3
+SELECT count(*), count(b.i) FROM t a LEFT JOIN t b ON a.x = b.x;
+--> 7	6
+SELECT i, count(*) OVER (ORDER BY x RANGE BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM t ORDER BY i;
+--> 1	1
+--> 2	2
+--> 3	1
+--> 4	1
+--> 5	2
+
+-- Integers wrap.
+SELECT x + 1, -x, x * 2 FROM t WHERE i <= 2 ORDER BY i;
+--> -9223372036854775807	-9223372036854775808	0
+--> -9223372036854775808	-9223372036854775807	-2
+SELECT sum(x) FROM t WHERE x > 0;
+--> -2
+
+-- The two zeros are one key, and NaN equals itself and is above all else.
+SELECT count(DISTINCT f) FROM t;
+--> 3
+SELECT count(*) FROM t a JOIN t b ON a.f = b.f;
+--> 6
+SELECT i FROM t ORDER BY f, i;
+--> 5
+--> 2
+--> 4
+--> 1
+--> 3
+
+-- A decimal sum past 38 digits is NULL.
+CREATE TABLE w (a DECIMAL(38,6), b DECIMAL(38,0));
+INSERT INTO w VALUES (99000000000000000000000000000000.0, 100000000000000000000000000000000);
+SELECT sum(a), sum(b) FROM (SELECT * FROM w UNION ALL SELECT * FROM w) twice;
+--> NULL	200000000000000000000000000000000
+
+-- An operand may pass 38 digits at the result's scale, and only the result must fit.
+SELECT b - a, a + 170000000000000000000000000000000BD FROM w;
+--> 1000000000000000000000000000000.000000	NULL
