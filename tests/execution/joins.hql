@@ -96,3 +96,8 @@ JOIN (SELECT i * 35 AS k FROM n WHERE i < 100) few ON few.k = r.often;
 SELECT count(*), count(l.i), count(r.i) FROM l FULL JOIN r ON l.k = r.often
 JOIN (SELECT i * 35 AS k FROM n WHERE i < 100) few ON few.k = coalesce(r.often, 0);
 --> 37160	35445	2015
+
+-- Over several columns, a row passes if it differs from each other row in a column where neither is NULL.
+SELECT count(*) FROM n WHERE i < 300 AND (if(i % 10 = 0, NULL, i % 40), if(i % 7 = 0, NULL, i % 11))
+  NOT IN (SELECT if(i = 3, NULL, i * 3), if(i = 5, NULL, i % 11) FROM n WHERE i < 12);
+--> 199

@@ -15,3 +15,9 @@ SELECT i FROM t LIMIT 2 OFFSET 200000;
 --> 200001
 SELECT count(*) FROM (SELECT a.i FROM t a CROSS JOIN t b LIMIT 5000) first;
 --> 5000
+
+-- Keys that differ in their high word alone, and NOT IN over two columns, are hashed like any others.
+SELECT count(*) FROM n a JOIN n b ON a.i * 18446744073709551616BD = b.i * 18446744073709551616BD;
+--> 260000
+SELECT count(*) FROM n WHERE (i % 3, i) NOT IN (SELECT i % 3, i + 3 FROM n);
+--> 3
