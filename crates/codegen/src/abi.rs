@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use skep_functions::{Accumulator, AccumulatorFactory, AggregateIntrinsic, Scratch};
+use skep_functions::{AccumulatorFactory, AggregateIntrinsic, Scratch};
 use skep_types::{Arena, Datum, Error, Result};
 
-use crate::states::{Accumulated, kept_datum, kept_words, replaces};
+use crate::states::{Accumulated, kept_datum, kept_words, order, replaces};
 
 /// What one worker gives a kernel.
 #[repr(C)]
@@ -22,9 +22,27 @@ pub struct Frame<'a> {
 /// What stored rows point to.
 #[derive(Default)]
 pub struct Retained {
-    pub arena: Arena,
-    #[allow(clippy::vec_box, reason = "rows hold the address of each")]
-    accumulators: RefCell<Vec<Box<Accumulated>>>,
+    arena: Arena,
+    /// In the arena, which does not drop what it holds.
+    accumulators: RefCell<Vec<*mut Accumulated>>,
+}
+
+// SAFETY: the pointers lead into the arena, to accumulators that are `Send`.
+unsafe impl Send for Retained {}
+
+impl Retained {
+    pub fn bytes(&self) -> usize {
+        self.arena.allocated_bytes()
+    }
+}
+
+impl Drop for Retained {
+    fn drop(&mut self) {
+        for &accumulator in self.accumulators.get_mut().iter() {
+            // SAFETY: each was put in the arena once, and the arena is still alive.
+            unsafe { accumulator.drop_in_place() };
+        }
+    }
 }
 
 #[repr(C)]
@@ -110,7 +128,7 @@ pub(crate) extern "C" fn equal(left: Datum<'_>, right: Datum<'_>) -> u64 {
 }
 
 pub(crate) extern "C" fn compare(left: Datum<'_>, right: Datum<'_>) -> i64 {
-    left.cmp(&right) as i64
+    order(left, right) as i64
 }
 
 pub(crate) extern "C" fn retain<'a>(frame: &Frame<'a>, datum: Datum<'_>) -> Datum<'a> {
@@ -139,25 +157,18 @@ pub(crate) unsafe extern "C" fn keep<const MAX: bool, const COPY: bool>(
 }
 
 /// Runs an accumulator's code, whose panic could not unwind through a kernel.
+#[inline(always)]
 fn guarded<T: Default>(frame: &Frame<'_>, work: impl FnOnce() -> Result<T>) -> T {
     let outcome =
         catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::internal("an aggregate panicked")));
     outcome.map_err(|error| frame.scratch.fail(error)).unwrap_or_default()
 }
 
-/// # Safety
-/// The state is null, or was set here by a worker whose retained memory is alive.
-unsafe fn accumulator<'a>(
-    frame: &Frame<'_>,
-    state: &mut *mut Accumulated,
-    factory: &AccumulatorFactory,
-) -> &'a mut dyn Accumulator {
-    if state.is_null() {
-        let mut accumulators = frame.retained.accumulators.borrow_mut();
-        *state = &raw mut **accumulators.push_mut(Box::new(None));
-    }
-    // SAFETY: the box is alive, and one worker at a time has the row.
-    unsafe { &mut **(**state).get_or_insert_with(factory) }
+#[cold]
+fn new_accumulator(frame: &Frame<'_>, factory: &AccumulatorFactory) -> *mut Accumulated {
+    let accumulator: *mut Accumulated = frame.retained.arena.alloc(Some(factory()));
+    frame.retained.accumulators.borrow_mut().push(accumulator);
+    accumulator
 }
 
 pub(crate) unsafe extern "C" fn accumulate(
@@ -167,9 +178,14 @@ pub(crate) unsafe extern "C" fn accumulate(
     arguments: *const Datum<'_>,
     count: usize,
 ) {
-    // SAFETY: kernels pass an accumulator's state and `count` live arguments.
-    guarded(frame, || unsafe {
-        accumulator(frame, state, factory).update(std::slice::from_raw_parts(arguments, count))
+    guarded(frame, || {
+        if state.is_null() {
+            *state = new_accumulator(frame, factory);
+        }
+        // SAFETY: the state was set here by a worker whose retained memory is alive, and one worker at a time has
+        // the row. Kernels pass `count` live arguments.
+        let (accumulator, arguments) = unsafe { (&mut **state, std::slice::from_raw_parts(arguments, count)) };
+        accumulator.as_mut().map_or(Ok(()), |accumulator| accumulator.update(arguments))
     });
 }
 

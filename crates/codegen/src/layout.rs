@@ -1,6 +1,8 @@
 //! How values lie in columns and in rows.
 
-use skep_column::Scale;
+use std::slice::ChunksExact;
+
+use skep_column::{ArrayBuilder, Scale};
 use skep_types::Datum;
 
 use crate::{Kind, Shape};
@@ -138,6 +140,21 @@ impl Slot {
             Format::Datum => unsafe { std::mem::transmute::<[u64; 2], Datum<'a>>([row[at], row[at + 1]]) },
             Format::Packed(_) | Format::Signed(_) | Format::Float32 => unreachable!("rows do not use column formats"),
         }
+    }
+
+    /// Adds the value in each row to an array.
+    ///
+    /// # Safety
+    /// As for `read`.
+    pub unsafe fn read_into(&self, rows: ChunksExact<'_, u64>, builder: &mut ArrayBuilder) {
+        let nullable = self.shape.nullable;
+        // The commonest case gets a loop of its own, with no choice in it.
+        if let (Format::Bits { scale, shift }, Kind::Int { .. }) = (self.format, &self.shape.kind) {
+            let value = |row| scale.decode(self.code(row, scale, shift)).map_or(Datum::NULL, Datum::int);
+            return builder.extend(rows.map(value), nullable);
+        }
+        // SAFETY: the caller vouches for the rows.
+        builder.extend(rows.map(|row| unsafe { self.read(row) }), nullable);
     }
 
     /// Fills a slot of the `Datum` format.

@@ -35,7 +35,7 @@ pub enum Step {
     Watch(usize),
     /// Adds columns.
     Compute(Vec<(ColumnId, Expr)>),
-    Probe(Probe),
+    Probe(Box<Probe>),
     Expand {
         columns: Vec<ColumnId>,
         rows: Vec<Vec<Expr>>,

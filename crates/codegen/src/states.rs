@@ -1,5 +1,7 @@
 //! How an aggregate's running state lies in its group's row. Every state starts as zeros.
 
+use std::cmp::Ordering;
+
 use skep_column::Scale;
 use skep_functions::{Accumulator, AggregateIntrinsic};
 use skep_types::{DataType, Datum, Result};
@@ -144,14 +146,23 @@ pub(crate) fn kept_words(datum: Datum<'_>) -> [u64; 2] {
     [low, high ^ Datum::NULL_TAG]
 }
 
+/// As `Datum::cmp`. Most strings differ in their first word, which spares a call.
+#[inline]
+pub(crate) fn order(left: Datum<'_>, right: Datum<'_>) -> Ordering {
+    match left.as_bytes().first_chunk().zip(right.as_bytes().first_chunk()) {
+        Some((&left, &right)) if left != right => u64::from_be_bytes(left).cmp(&u64::from_be_bytes(right)),
+        _ => left.cmp(&right),
+    }
+}
+
 /// Whether MIN, MAX or ANY_VALUE takes the value that it is offered over the one that it has.
 #[inline]
 pub fn replaces(function: AggregateIntrinsic, kept: Datum<'_>, offered: Datum<'_>) -> bool {
     !offered.is_null()
         && (kept.is_null()
             || match function {
-                AggregateIntrinsic::Min => offered < kept,
-                AggregateIntrinsic::Max => offered > kept,
+                AggregateIntrinsic::Min => order(offered, kept).is_lt(),
+                AggregateIntrinsic::Max => order(offered, kept).is_gt(),
                 _ => false,
             })
 }

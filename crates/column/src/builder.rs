@@ -55,15 +55,27 @@ impl ArrayBuilder {
 
     #[inline]
     pub fn push(&mut self, datum: Datum<'_>) {
-        self.nulls.append(!datum.is_null());
+        self.extend(std::iter::once(datum), true);
+    }
+
+    /// Adds values, looking at the type once. Unless they are `nullable`, none is NULL.
+    #[inline]
+    pub fn extend<'a>(&mut self, datums: impl ExactSizeIterator<Item = Datum<'a>> + Clone, nullable: bool) {
+        if nullable && datums.clone().any(Datum::is_null) {
+            datums.clone().for_each(|datum| self.nulls.append(!datum.is_null()));
+        } else {
+            self.nulls.append_n_non_nulls(datums.len());
+        }
         match &mut self.values {
-            Values::Words(words) => words.push(datum.as_int()),
-            Values::Wide(values) => values.push(if datum.is_null() { 0 } else { datum.as_wide() }),
-            Values::Bytes { ends, bytes } => {
-                bytes.extend_from_slice(datum.as_bytes());
-                ends.push(bytes.len());
+            Values::Words(words) => words.extend(datums.map(Datum::as_int)),
+            Values::Wide(values) => {
+                values.extend(datums.map(|datum| if datum.is_null() { 0 } else { datum.as_wide() }))
             }
-            _ => self.push_nested(datum.as_list()),
+            Values::Bytes { ends, bytes } => ends.extend(datums.map(|datum| {
+                bytes.extend_from_slice(datum.as_bytes());
+                bytes.len()
+            })),
+            _ => datums.for_each(|datum| self.push_nested(datum.as_list())),
         }
     }
 
@@ -90,6 +102,15 @@ impl ArrayBuilder {
     /// Gives the array, and starts an empty one.
     pub fn finish(&mut self) -> Result<ArrayRef> {
         let full = std::mem::replace(self, Self::new(&self.data_type));
+        // The next is likely to be as large.
+        match (&mut self.values, &full.values) {
+            (Values::Words(next), Values::Words(last)) => next.reserve(last.len()),
+            (Values::Bytes { ends, bytes }, Values::Bytes { ends: last_ends, bytes: last }) => {
+                ends.reserve(last_ends.len());
+                bytes.reserve(last.len() + last.len() / 8);
+            }
+            _ => {}
+        }
         full.into_array().map_err(|cause| Error::execution(format!("cannot hold a {} column: {cause}", self.data_type)))
     }
 

@@ -40,6 +40,7 @@ const FEWER_ROWS: &[Pass] = &[
 /// The choices of how to run it, most of them by cost.
 const METHODS: &[Pass] = &[
     Whole(rule!(share_equal_aggregates)),
+    Whole(rule!(window_to_join)),
     Whole(rule!(order_joins)),
     BottomUp(rules![aggregate_before_expand]),
     Whole(rule!(distinct_before_semi_join)),

@@ -134,7 +134,7 @@ impl Job<'_> {
                     let flow = collector.after_batch(batch.len())?;
                     scratch.arena.reset();
                     self.control.check()?;
-                    self.budget.check(retained.arena.allocated_bytes())?;
+                    self.budget.check(retained.bytes())?;
                     if flow.is_break() {
                         return Ok(flow);
                     }

@@ -17,7 +17,7 @@ use crate::stream::{Origin, Ready, Stream};
 
 const OUTPUT_BATCH_ROWS: usize = 4 * BATCH_ROWS;
 /// Workers wait while this many bytes of batches do.
-const QUEUED_BYTES: usize = 128 << 20;
+const QUEUED_BYTES: usize = 64 << 20;
 
 struct Batcher<'a> {
     fields: &'a [Field],
@@ -41,7 +41,7 @@ impl<'a> Batcher<'a> {
         for piece in rows.pieces(BATCH_ROWS) {
             for (builder, slot) in self.builders.iter_mut().zip(self.slots) {
                 // SAFETY: the slots describe these rows, and the caller holds what they point to.
-                rows.each(piece).for_each(|row| builder.push(unsafe { slot.read(row) }));
+                unsafe { slot.read_into(rows.each(piece), builder) };
             }
             self.rows += piece.len() / rows.words;
             if self.rows >= OUTPUT_BATCH_ROWS {
@@ -132,9 +132,9 @@ enum Outlet<'a, 't> {
     Queue(&'a Queue),
 }
 
-struct Output<'a, 't> {
+struct Output<'b, 'a, 't> {
     writer: RowWriter,
-    batcher: Batcher<'a>,
+    batcher: Batcher<'b>,
     morsel: usize,
     outlet: Outlet<'a, 't>,
 }
@@ -148,7 +148,7 @@ impl Outlet<'_, '_> {
     }
 }
 
-impl Collector for Output<'_, '_> {
+impl Collector for Output<'_, '_, '_> {
     fn state(&mut self) -> *mut () {
         self.writer.state()
     }
@@ -190,10 +190,6 @@ impl Drop for Presence<'_> {
 fn stream_job(job: &Job<'_>, fields: &[Field], layout: &Layout, take: &mut Take<'_>) -> Result<()> {
     let work = |outlet: Outlet<'_, '_>| {
         let batcher = Batcher::new(fields, &layout.slots);
-        let outlet = match outlet {
-            Outlet::Caller(take) => Outlet::Caller(take),
-            Outlet::Queue(queue) => Outlet::Queue(queue),
-        };
         job.work(&mut Output { writer: RowWriter::new(layout.words), batcher, morsel: 0, outlet })
     };
     if job.workers() == 1 {

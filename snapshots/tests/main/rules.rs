@@ -220,6 +220,11 @@ const CASES: &[(&str, &str, &str)] = &[
         "SELECT count(*) FROM sales WHERE amount < 2.5D",
         "SELECT count(*) FROM sales WHERE CAST(serial AS DOUBLE) < 2.5D",
     ),
+    (
+        "window_to_join",
+        "SELECT sum(total * sale) FROM (SELECT sale, sum(amount) OVER (PARTITION BY nullif(shop, 3)) AS total FROM sales) t",
+        "SELECT sum(total * sale) FROM (SELECT sale, sum(amount) OVER (PARTITION BY shop ORDER BY sale) AS total FROM sales) t",
+    ),
 ];
 
 /// The first rewrite that `rule` makes in `query`.

@@ -16,6 +16,7 @@ mod logic;
 mod projections;
 mod prune;
 mod shared;
+mod windows;
 
 pub(crate) use aggregates::*;
 pub(crate) use casts::*;
@@ -33,3 +34,4 @@ pub(crate) use logic::*;
 pub(crate) use projections::*;
 pub(crate) use prune::*;
 pub(crate) use shared::*;
+pub(crate) use windows::*;

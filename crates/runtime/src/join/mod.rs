@@ -106,7 +106,7 @@ impl Run<'_> {
             if table.most_candidates > MANY_CANDIDATES {
                 stream.steps.push(run.engine.control.watch());
             }
-            stream.steps.push(Step::Probe(probe.clone()));
+            stream.steps.push(Step::Probe(Box::new(probe.clone())));
             stream.tables.push(table.clone());
             if matches!(kind, Inner | Left | Right | Full | RightSemi | RightAnti) {
                 stream.multiply(Some(table.most_candidates));

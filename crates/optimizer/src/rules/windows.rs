@@ -1,0 +1,64 @@
+//! Windows that need no sort.
+
+use skep_plan::{Comparison, Expr, FrameBound, JoinKind, Plan, WindowCall, recurse};
+use skep_types::Result;
+
+use crate::copy::renumber;
+use crate::properties::is_repeatable;
+use crate::rewriter::State;
+
+/// Fewer rows sort quickly enough.
+const LEAST_ROWS: f64 = 10_000.0;
+/// With more partitions than this a row, grouping and joining cost as much as sorting.
+const MOST_PARTITIONS_A_ROW: f64 = 0.1;
+
+/// Computes aggregates of whole partitions by grouping a second scan of the table, and joins them back.
+///
+/// Only where the window has no order, each frame is the whole partition, and the input gives the same rows twice.
+pub(crate) fn window_to_join(plan: &mut Plan, state: &mut State) -> Result<()> {
+    for input in plan.inputs_mut() {
+        recurse(|| window_to_join(input, state))?;
+    }
+    let Plan::Window { partition, order, calls, .. } = &*plan else { return Ok(()) };
+    let spans_partition =
+        |bound: &FrameBound, by_value| *bound == FrameBound::Unbounded || by_value && *bound == FrameBound::Current;
+    let aggregates = calls.iter().map(|(id, call)| match call {
+        WindowCall::Aggregate { call, frame }
+            if [&frame.start, &frame.end].iter().all(|bound| spans_partition(bound, frame.by_value)) =>
+        {
+            Some((*id, call.clone()))
+        }
+        _ => None,
+    });
+    let Some(mut aggregates) = aggregates.collect::<Option<Vec<_>>>().filter(|_| order.is_empty()) else {
+        return Ok(());
+    };
+    let input = plan.inputs()[0];
+    let is_scan = input.walk().all(|plan| matches!(plan, Plan::Scan(_) | Plan::Filter { .. } | Plan::Project { .. }));
+    if !is_scan || !is_repeatable(plan) {
+        return Ok(());
+    }
+    let estimate = state.estimator.estimate(input)?;
+    if estimate.rows < LEAST_ROWS || estimate.groups(partition) > estimate.rows * MOST_PARTITIONS_A_ROW {
+        return Ok(());
+    }
+
+    let mut copy = input.clone();
+    let renaming = renumber(&mut copy, &mut state.columns);
+    let of_copy =
+        |expr: &mut Expr, state: &State| expr.substitute(&|id| Some(state.columns.reference(*renaming.get(&id)?)));
+    for (_, call) in &mut aggregates {
+        call.arguments.iter_mut().chain(&mut call.filter).for_each(|expr| of_copy(expr, state));
+    }
+    let (mut keys, mut same_partition) = (Vec::new(), Vec::new());
+    for own in partition {
+        let (id, mut key) = (state.columns.add("key", own.data_type.clone()), own.clone());
+        of_copy(&mut key, state);
+        keys.push((id, key));
+        same_partition.push(Expr::compare(Comparison::NullSafeEqual, own.clone(), state.columns.reference(id)));
+    }
+    let totals = Plan::Aggregate { input: Box::new(copy), keys, aggregates };
+    let condition = (!same_partition.is_empty()).then(|| Expr::and(same_partition));
+    *plan = input.clone().join(JoinKind::Inner, totals, condition);
+    Ok(())
+}
