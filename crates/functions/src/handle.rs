@@ -15,7 +15,8 @@ use crate::{Argument, Declaration, Environment, Kind, Routine};
 ///
 /// Integers wrap. Decimal operands keep their own precision and scale, the result's scale is the exact
 /// one, and a result past its precision is NULL. `Divide` is on doubles, and gives NULL for zero, as do
-/// `Quotient` and `Remainder`. Those two and the operators on bits take only integers.
+/// `Quotient` and `Remainder`. Those two and the operators on bits take only integers, but `Remainder` also
+/// takes decimals that fit a word at the result's scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Intrinsic {
     Add,
@@ -28,6 +29,18 @@ pub enum Intrinsic {
     And,
     Or,
     Xor,
+    Not,
+    /// Like the other shifts, it counts places modulo the width of the result's type.
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightUnsigned,
+    Absolute,
+    /// Brings a decimal that fits a word down to the result's scale. Halves go away from zero.
+    Round,
+    /// NULL below zero.
+    SquareRoot,
+    Degrees,
+    Radians,
 }
 
 /// Aggregates that kernels do inline. `Count` counts the rows in which no argument is NULL.

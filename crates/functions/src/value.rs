@@ -37,16 +37,32 @@ impl<'a> AsText<'a> for Datum<'a> {
 }
 
 /// As `is_ascii`, with no branch on the length for the lengths that most texts have.
-#[inline]
+#[inline(always)]
 pub(crate) fn is_ascii(text: &[u8]) -> bool {
-    let Some(last) = text.len().checked_sub(8).filter(|&last| last <= 56) else { return text.is_ascii() };
-    let word = |at: usize| text[(8 * at).min(last)..].first_chunk().map_or(0, |&bytes| u64::from_ne_bytes(bytes));
-    (0..8).fold(0, |bits, at| bits | word(at)) & 0x8080_8080_8080_8080 == 0
+    /// Reads four pieces of `N` bytes, which overlap as far as they must.
+    #[inline(always)]
+    fn in_four<const N: usize>(text: &[u8]) -> bool {
+        let (last, mut bits) = (text.len() - N, [0; N]);
+        for start in [0, N.min(last), (2 * N).min(last), last] {
+            bits.iter_mut().zip(&text[start..][..N]).for_each(|(bits, byte)| *bits |= byte);
+        }
+        bits.as_chunks().0.iter().fold(0, |all, &word| all | u64::from_ne_bytes(word)) & 0x8080_8080_8080_8080 == 0
+    }
+    match text.len() {
+        16..=64 => in_four::<16>(text),
+        8..16 => in_four::<8>(text),
+        _ => text.is_ascii(),
+    }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn char_count(text: &[u8]) -> usize {
-    if is_ascii(text) { text.len() } else { skep_types::text::char_count(text) }
+    /// Out of line, so that callers have few registers to save.
+    #[inline(never)]
+    fn count(text: &[u8]) -> usize {
+        skep_types::text::char_count(text)
+    }
+    if is_ascii(text) { text.len() } else { count(text) }
 }
 
 /// Builds a text result in the arena. What is put in it must add up to UTF-8.

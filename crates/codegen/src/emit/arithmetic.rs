@@ -1,5 +1,7 @@
 //! Arithmetic and exact numeric casts. Proven ranges choose the width, and drop checks that cannot fail.
 
+use std::f64::consts::PI;
+
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64, I128};
 use cranelift_codegen::ir::{InstBuilder, Value};
@@ -42,7 +44,17 @@ impl Emitter<'_> {
             return Ok(self.float_arithmetic(operator, &operands, result));
         }
         match operator {
-            Intrinsic::Quotient | Intrinsic::Remainder => return Ok(self.divide(operator, &operands[0], &operands[1])),
+            Intrinsic::Not => {
+                let ones = self.integer_literal(-1);
+                return Ok(self.bitwise(Intrinsic::Xor, &operands[0], &ones));
+            }
+            Intrinsic::ShiftLeft | Intrinsic::ShiftRight | Intrinsic::ShiftRightUnsigned => {
+                return Ok(self.shifted(operator, &operands[0], &operands[1], result));
+            }
+            Intrinsic::Absolute => return Ok(self.absolute(&operands[0], result)),
+            Intrinsic::Round => {
+                return Ok(self.scale_down(&operands[0], scale_of(&arguments[0].data_type) - scale_of(result)));
+            }
             Intrinsic::And | Intrinsic::Or | Intrinsic::Xor => {
                 return Ok(self.bitwise(operator, &operands[0], &operands[1]));
             }
@@ -52,6 +64,9 @@ impl Emitter<'_> {
             for (operand, argument) in operands.iter_mut().zip(arguments) {
                 *operand = self.scale_up(operand, scale_of(result) - scale_of(&argument.data_type));
             }
+        }
+        if matches!(operator, Intrinsic::Quotient | Intrinsic::Remainder) {
+            return Ok(self.divide(operator, &operands[0], &operands[1]));
         }
         if operator == Intrinsic::Negate {
             operands.insert(0, self.integer_literal(0));
@@ -103,6 +118,48 @@ impl Emitter<'_> {
         Val { kind, value, null: self.either(left.null, right.null) }
     }
 
+    fn shifted(&mut self, operator: Intrinsic, operand: &Val, places: &Val, result: &DataType) -> Val {
+        let is_narrow = *result == DataType::Int;
+        let bits = if is_narrow { self.b.ins().ireduce(I32, operand.value) } else { operand.value };
+        let bits = match operator {
+            Intrinsic::ShiftLeft => self.b.ins().ishl(bits, places.value),
+            Intrinsic::ShiftRight => self.b.ins().sshr(bits, places.value),
+            _ => self.b.ins().ushr(bits, places.value),
+        };
+        let (min, max) = word_range(operand);
+        let kind = match operator {
+            Intrinsic::ShiftRight => Kind::Int { min: min.min(0), max: max.max(0) },
+            _ => Kind::of(result, true),
+        };
+        let value = if is_narrow { self.b.ins().sextend(I64, bits) } else { bits };
+        Val { kind, value, null: self.either(operand.null, places.null) }
+    }
+
+    /// The least of an integer type wraps to itself.
+    fn absolute(&mut self, operand: &Val, result: &DataType) -> Val {
+        let (min, max) = word_range(operand);
+        let kind = match (Kind::Int { min: 0, max: max.max(-min) }) {
+            kind if kind.is_word() || !result.is_integer() => kind,
+            _ => Kind::of(&DataType::BigInt, true),
+        };
+        let signed = self.resize(operand.value, register_type(&kind));
+        let value = self.b.ins().iabs(signed);
+        self.fit(Val { kind, value, null: operand.null }, result)
+    }
+
+    /// Drops digits from a number that has at most 18. Halves go away from zero.
+    fn scale_down(&mut self, operand: &Val, digits: u8) -> Val {
+        let unit = 10i64.pow(digits.into());
+        let rounded = |value: i128| (value + value.signum() * i128::from(unit / 2)) / i128::from(unit);
+        let (min, max) = word_range(operand);
+        let [zero, up, down, divisor] = [0, unit / 2, -unit / 2, unit].map(|constant| self.word(constant));
+        let is_negative = self.b.ins().icmp(IntCC::SignedLessThan, operand.value, zero);
+        let half = self.b.ins().select(is_negative, down, up);
+        let nudged = self.b.ins().iadd(operand.value, half);
+        let kind = Kind::Int { min: rounded(min), max: rounded(max) };
+        Val { kind, value: self.b.ins().sdiv(nudged, divisor), null: operand.null }
+    }
+
     fn float_arithmetic(&mut self, operator: Intrinsic, operands: &[Val], result: &DataType) -> Val {
         let (left, right) = (&operands[0], &operands[operands.len() - 1]);
         let mut null = self.either(left.null, right.null);
@@ -111,6 +168,24 @@ impl Emitter<'_> {
             Intrinsic::Subtract => self.b.ins().fsub(left.value, right.value),
             Intrinsic::Multiply => self.b.ins().fmul(left.value, right.value),
             Intrinsic::Negate => self.b.ins().fneg(left.value),
+            Intrinsic::Absolute => self.b.ins().fabs(left.value),
+            Intrinsic::SquareRoot => {
+                let zero = self.b.ins().f64const(0.0);
+                let is_negative = self.b.ins().fcmp(FloatCC::LessThan, left.value, zero);
+                null = self.either(null, Some(is_negative));
+                self.b.ins().sqrt(left.value)
+            }
+            // Each has Java's order of steps, and so its last digit.
+            Intrinsic::Degrees => {
+                let [half_turn, pi] = [180.0, PI].map(|constant| self.b.ins().f64const(constant));
+                let product = self.b.ins().fmul(left.value, half_turn);
+                self.b.ins().fdiv(product, pi)
+            }
+            Intrinsic::Radians => {
+                let [half_turn, pi] = [180.0, PI].map(|constant| self.b.ins().f64const(constant));
+                let half_turns = self.b.ins().fdiv(left.value, half_turn);
+                self.b.ins().fmul(half_turns, pi)
+            }
             _ => {
                 let zero = self.b.ins().f64const(0.0);
                 let by_zero = self.b.ins().fcmp(FloatCC::Equal, right.value, zero);

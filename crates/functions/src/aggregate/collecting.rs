@@ -14,6 +14,41 @@ use crate::prelude::*;
 trait Kept: Clone + Eq + Hash + Send + Sync + 'static {
     fn keep(datum: Datum) -> Self;
     fn copy<'a>(&self, arena: &'a Arena) -> Datum<'a>;
+
+    /// Whether the set is known to hold the value, which then need not be kept.
+    fn is_in(_: &IndexSet<Self, RandomState>, _: Datum) -> bool {
+        false
+    }
+}
+
+impl Kept for i64 {
+    fn keep(datum: Datum) -> Self {
+        datum.as_int()
+    }
+
+    fn copy<'a>(&self, _: &'a Arena) -> Datum<'a> {
+        Datum::int(*self)
+    }
+
+    #[inline]
+    fn is_in(set: &IndexSet<Self, RandomState>, datum: Datum) -> bool {
+        set.contains(&datum.as_int())
+    }
+}
+
+impl Kept for Box<[u8]> {
+    fn keep(datum: Datum) -> Self {
+        datum.as_bytes().into()
+    }
+
+    fn copy<'a>(&self, arena: &'a Arena) -> Datum<'a> {
+        Datum::bytes(self).copy_into(arena)
+    }
+
+    #[inline]
+    fn is_in(set: &IndexSet<Self, RandomState>, datum: Datum) -> bool {
+        set.contains(datum.as_bytes())
+    }
 }
 
 /// Only for numbers and times, which point to nothing.
@@ -44,27 +79,23 @@ enum Collected<K> {
     Distinct(IndexSet<K, RandomState>),
 }
 
-impl<K: Kept> Collected<K> {
-    fn add(&mut self, value: K) {
-        match self {
-            Self::All(values) => values.push(value),
-            Self::Distinct(values) => _ = values.insert(value),
-        }
-    }
-}
-
 impl<K: Kept> Accumulator for Collected<K> {
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
-        if !arguments[0].is_null() {
-            self.add(K::keep(arguments[0]));
+        let value = arguments[0];
+        match self {
+            _ if value.is_null() => {}
+            Self::All(values) => values.push(K::keep(value)),
+            Self::Distinct(values) if K::is_in(values, value) => {}
+            Self::Distinct(values) => _ = values.insert(K::keep(value)),
         }
         Ok(())
     }
 
     fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()> {
-        match downcast::<Self>(other)? {
-            Self::All(values) => values.into_iter().for_each(|value| self.add(value)),
-            Self::Distinct(values) => values.into_iter().for_each(|value| self.add(value)),
+        match (self, downcast::<Self>(other)?) {
+            (Self::All(values), Self::All(others)) => values.extend(others),
+            (Self::Distinct(values), Self::Distinct(others)) => values.extend(others),
+            _ => return Err(Error::internal("a list and a set were merged")),
         }
         Ok(())
     }
@@ -85,8 +116,13 @@ fn bind_collect(call: &Call, is_distinct: bool) -> Result<Bound> {
     }
     call.arity(1, 1)?;
     call.require(0, "of a type other than a union", |found| !matches!(found, DataType::Union(_)))?;
-    let is_inline = call.types[0].is_floating() || call.types[0].integer_range().is_some();
-    if is_inline { bind::<Datum<'static>>(call, is_distinct) } else { bind::<Value>(call, is_distinct) }
+    let found = &call.types[0];
+    match found.integer_range() {
+        Some((_, greatest)) if greatest <= i64::MAX.into() => bind::<i64>(call, is_distinct),
+        range if range.is_some() || found.is_floating() => bind::<Datum<'static>>(call, is_distinct),
+        _ if found.is_text() || *found == DataType::Binary => bind::<Box<[u8]>>(call, is_distinct),
+        _ => bind::<Value>(call, is_distinct),
+    }
 }
 
 /// An array of the values that are not NULL.

@@ -147,6 +147,8 @@ impl Bin {
 struct Histogram {
     limit: usize,
     bins: Vec<Bin>,
+    /// The values that are not yet in a bin.
+    pending: Vec<f64>,
     /// Breaks ties as Hive does.
     random: JavaRandom,
     /// What to report, if not the bins.
@@ -157,10 +159,14 @@ impl Histogram {
     /// With more bins than this, finding the closest pair for each row is too slow, and rows go in by the batch.
     const SMALL: usize = 256;
 
-    fn settle(&mut self) {
-        self.bins.sort_unstable_by_key(|bin| Datum::float_key(bin.centre));
+    /// Takes in the pending values, and joins bins until there are no more than `most`.
+    fn settle(&mut self, most: usize) {
+        self.pending.sort_unstable_by(f64::total_cmp);
+        self.bins.extend(self.pending.drain(..).map(|centre| Bin { centre, count: 1.0 }));
+        // The stable sort finds the runs that are in order, and merges them.
+        self.bins.sort_by_key(|bin| Datum::float_key(bin.centre));
         self.bins.dedup_by(|next, bin| (next.centre == bin.centre).then(|| bin.absorb(*next)).is_some());
-        while self.bins.len() > self.limit {
+        while self.bins.len() > most {
             if self.limit <= Self::SMALL { self.join_closest() } else { self.join_many() }
         }
     }
@@ -213,21 +219,28 @@ impl Histogram {
 
 impl Accumulator for Histogram {
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
-        self.bins.extend(arguments[0].non_null().map(|value| Bin { centre: value.as_float(), count: 1.0 }));
-        if self.bins.len() > if self.limit <= Self::SMALL { self.limit } else { 2 * self.limit } {
-            self.settle();
+        self.pending.extend(arguments[0].non_null().map(Datum::as_float));
+        if self.limit <= Self::SMALL {
+            if self.bins.len() + self.pending.len() > self.limit {
+                self.settle(self.limit);
+            }
+        } else if self.pending.len() > 2 * self.limit {
+            // The last few joins take the most passes, so they wait for the end.
+            self.settle(2 * self.limit);
         }
         Ok(())
     }
 
     fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()> {
-        self.bins.extend(downcast::<Self>(other)?.bins);
-        self.settle();
+        let other = downcast::<Self>(other)?;
+        self.bins.extend(other.bins);
+        self.pending.extend(other.pending);
+        self.settle(self.limit);
         Ok(())
     }
 
     fn finish<'a>(&mut self, arena: &'a Arena) -> Result<Datum<'a>> {
-        self.settle();
+        self.settle(self.limit);
         let pair = |bin: &Bin| Datum::list(arena.alloc([bin.centre, bin.count].map(Datum::float)));
         nullable(match &self.fractions {
             _ if self.bins.is_empty() => None,
@@ -241,7 +254,10 @@ fn bind_histogram(call: &mut Call, data_type: DataType, limit: usize, fractions:
     call.require(0, "a number", |found| !found.is_text())?;
     measure(call, 0)?;
     call.types[0] = DataType::Double;
-    call.accumulate(data_type, Histogram { limit, bins: Vec::new(), random: JavaRandom::new(31_183), fractions })
+    call.accumulate(
+        data_type,
+        Histogram { limit, bins: Vec::new(), pending: Vec::new(), random: JavaRandom::new(31_183), fractions },
+    )
 }
 
 /// A percentile that is estimated from a histogram, of 10,000 bins by default.

@@ -15,8 +15,6 @@ struct Sums {
     xx: f64,
     yy: f64,
     xy: f64,
-    /// The sum of `x` itself and of its square.
-    plain: (f64, f64),
 }
 
 impl Sums {
@@ -25,7 +23,6 @@ impl Sums {
         if self.count == 0.0 {
             self.origin = (x, y);
         }
-        self.plain = (self.plain.0 + x, self.plain.1 + x * x);
         let (x, y) = (x - self.origin.0, y - self.origin.1);
         self.count += 1.0;
         (self.x, self.y) = (self.x + x, self.y + y);
@@ -42,19 +39,16 @@ impl Sums {
             self.yy += other.yy + dy * (other.y + y);
             self.xy += other.xy + dx * other.y + dy * x;
             (self.count, self.x, self.y) = (self.count + other.count, self.x + x, self.y + y);
-            self.plain = (self.plain.0 + other.plain.0, self.plain.1 + other.plain.1);
         }
     }
 
     fn moments(&self) -> Moments {
-        let Self { count, origin, x, y, plain, .. } = *self;
-        let (xx, plain_xx) = (self.xx - x * x / count, plain.1 - plain.0 * plain.0 / count);
+        let Self { count, origin, x, y, .. } = *self;
         Moments {
             count,
             mean_x: origin.0 + x / count,
             mean_y: origin.1 + y / count,
-            xx,
-            spread: if (plain_xx - xx).abs() <= 1e-9 * xx { plain_xx } else { xx },
+            xx: self.xx - x * x / count,
             yy: self.yy - y * y / count,
             xy: self.xy - x * y / count,
         }
@@ -67,18 +61,11 @@ struct Moments {
     mean_x: f64,
     mean_y: f64,
     xx: f64,
-    /// `xx` with the last digits that Hive's plain sums give it, unless those have cancelled out.
-    spread: f64,
     yy: f64,
     xy: f64,
 }
 
 impl Moments {
-    /// Divides by the count less one, for the sample's forms.
-    fn per_freedom(&self, sum: f64) -> Option<f64> {
-        (self.count > 1.0).then(|| sum / (self.count - 1.0))
-    }
-
     fn slope(&self) -> Option<f64> {
         (self.xx != 0.0).then(|| self.xy / self.xx)
     }
@@ -93,8 +80,10 @@ struct Statistic {
 
 impl Accumulator for Statistic {
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
-        let (y, x) = (arguments[0], arguments[arguments.len() - 1]);
-        if !y.is_null() && !x.is_null() {
+        if let [y, x] = *arguments
+            && !y.is_null()
+            && !x.is_null()
+        {
             self.sums.add_row(x.as_float(), y.as_float());
         }
         Ok(())
@@ -114,6 +103,58 @@ impl Accumulator for Statistic {
     }
 }
 
+/// What `Sums` keeps of `x` alone, in less than a cache line.
+#[derive(Clone, Default)]
+struct Variance {
+    count: u64,
+    origin: f64,
+    x: f64,
+    xx: f64,
+    /// The sum of `x` itself and of its square. They give Hive's last digits, unless those cancel out.
+    plain: (f64, f64),
+    is_sample: bool,
+    takes_root: bool,
+}
+
+impl Accumulator for Variance {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        if let [x] = *arguments
+            && !x.is_null()
+        {
+            let x = x.as_float();
+            if self.count == 0 {
+                self.origin = x;
+            }
+            let distance = x - self.origin;
+            (self.count, self.x, self.xx) = (self.count + 1, self.x + distance, self.xx + distance * distance);
+            self.plain = (self.plain.0 + x, self.plain.1 + x * x);
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, other: Box<dyn Accumulator>) -> Result<()> {
+        let other = downcast::<Self>(other)?;
+        if self.count == 0 {
+            *self = other;
+        } else if other.count > 0 {
+            let dx = other.origin - self.origin;
+            let x = other.x + other.count as f64 * dx;
+            self.xx += other.xx + dx * (other.x + x);
+            (self.count, self.x) = (self.count + other.count, self.x + x);
+            self.plain = (self.plain.0 + other.plain.0, self.plain.1 + other.plain.1);
+        }
+        Ok(())
+    }
+
+    fn finish<'a>(&mut self, _: &'a Arena) -> Result<Datum<'a>> {
+        let count = self.count as f64;
+        let freedom = count - f64::from(u8::from(self.is_sample));
+        let (xx, plain_xx) = (self.xx - self.x * self.x / count, self.plain.1 - self.plain.0 * self.plain.0 / count);
+        let variance = if (plain_xx - xx).abs() <= 1e-9 * xx { plain_xx } else { xx } / freedom;
+        nullable((freedom > 0.0).then(|| Datum::float(if self.takes_root { variance.sqrt() } else { variance })))
+    }
+}
+
 fn doubles(call: &mut Call, count: usize) -> Result<()> {
     call.arity(count, count)?;
     (0..count).try_for_each(|at| measure(call, at).map(drop))?;
@@ -121,87 +162,92 @@ fn doubles(call: &mut Call, count: usize) -> Result<()> {
     Ok(())
 }
 
-fn statistic(call: &mut Call, count: usize, result: fn(&Moments) -> Option<f64>) -> Result<Bound> {
-    doubles(call, count)?;
+fn variance(call: &mut Call, is_sample: bool, takes_root: bool) -> Result<Bound> {
+    doubles(call, 1)?;
+    call.accumulate(DataType::Double, Variance { is_sample, takes_root, ..Variance::default() })
+}
+
+fn statistic(call: &mut Call, result: fn(&Moments) -> Option<f64>) -> Result<Bound> {
+    doubles(call, 2)?;
     call.accumulate(DataType::Double, Statistic { sums: Sums::default(), result: Some(result) })
 }
 
 /// The variance of a whole population.
 #[aggregate(synonyms = "variance", takes = "x", example = "var_pop(x) = 1 FROM (1, 3)")]
 fn var_pop(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| Some(of.spread / of.count))
+    variance(call, false, false)
 }
 
 /// The variance that a sample suggests. NULL for fewer than two values.
 #[aggregate(takes = "x", example = "var_samp(x) = 2 FROM (1, 3)")]
 fn var_samp(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| of.per_freedom(of.spread))
+    variance(call, true, false)
 }
 
 /// The standard deviation of a whole population.
 #[aggregate(synonyms = "std stddev", takes = "x", example = "stddev_pop(x) = 2 FROM (1, 5)")]
 fn stddev_pop(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| Some((of.spread / of.count).sqrt()))
+    variance(call, false, true)
 }
 
 /// The standard deviation that a sample suggests. NULL for fewer than two values.
 #[aggregate(takes = "x", example = "stddev_samp(x) = 2 FROM (1, 3, 5)")]
 fn stddev_samp(call: &mut Call) -> Result<Bound> {
-    statistic(call, 1, |of| of.per_freedom(of.spread).map(f64::sqrt))
+    variance(call, true, true)
 }
 
 /// The covariance of a whole population. Like the rest of these, it skips rows in which either is NULL.
 #[aggregate(takes = "y, x", example = "covar_pop(2 * x, x) = 2 FROM (1, 3)")]
 fn covar_pop(call: &mut Call) -> Result<Bound> {
-    statistic(call, 2, |of| Some(of.xy / of.count))
+    statistic(call, |of| Some(of.xy / of.count))
 }
 
 /// The covariance that a sample suggests.
 #[aggregate(takes = "y, x", example = "covar_samp(2 * x, x) = 4 FROM (1, 3)")]
 fn covar_samp(call: &mut Call) -> Result<Bound> {
-    statistic(call, 2, |of| of.per_freedom(of.xy))
+    statistic(call, |of| (of.count > 1.0).then(|| of.xy / (of.count - 1.0)))
 }
 
 /// Pearson's coefficient of correlation. NULL when either never varies.
 #[aggregate(takes = "y, x", example = "corr(-x, x) = -1 FROM (0, 0, 2, 2)")]
 fn corr(call: &mut Call) -> Result<Bound> {
-    statistic(call, 2, |of| (of.xx != 0.0 && of.yy != 0.0).then(|| of.xy / (of.xx * of.yy).sqrt()))
+    statistic(call, |of| (of.xx != 0.0 && of.yy != 0.0).then(|| of.xy / (of.xx * of.yy).sqrt()))
 }
 
 /// The slope of the least-squares line.
 #[aggregate(takes = "y, x", example = "regr_slope(2 * x + 5, x) = 2 FROM (1, 3)")]
 fn regr_slope(call: &mut Call) -> Result<Bound> {
-    statistic(call, 2, Moments::slope)
+    statistic(call, Moments::slope)
 }
 
 /// Where the least-squares line meets the y axis.
 #[aggregate(takes = "y, x", example = "regr_intercept(2 * x + 5, x) = 5 FROM (1, 3)")]
 fn regr_intercept(call: &mut Call) -> Result<Bound> {
-    statistic(call, 2, |of| Some(of.mean_y - of.slope()? * of.mean_x))
+    statistic(call, |of| Some(of.mean_y - of.slope()? * of.mean_x))
 }
 
 /// The share of the variance of `y` that the least-squares line explains.
 #[aggregate(takes = "y, x", example = "regr_r2(2 * x, x) = 1 FROM (1, 3)")]
 fn regr_r2(call: &mut Call) -> Result<Bound> {
-    statistic(call, 2, |of| of.slope().map(|slope| if of.yy == 0.0 { 1.0 } else { slope * of.xy / of.yy }))
+    statistic(call, |of| of.slope().map(|slope| if of.yy == 0.0 { 1.0 } else { slope * of.xy / of.yy }))
 }
 
 /// The sum of the squared distances of `x` from its mean.
 #[aggregate(takes = "y, x", example = "regr_sxx(2 * x, x) = 2 FROM (1, 3)")]
 fn regr_sxx(call: &mut Call) -> Result<Bound> {
-    statistic(call, 2, |of| Some(of.xx))
+    statistic(call, |of| Some(of.xx))
 }
 
 /// The sum of the squared distances of `y` from its mean.
 #[aggregate(takes = "y, x", example = "regr_syy(2 * x, x) = 8 FROM (1, 3)")]
 fn regr_syy(call: &mut Call) -> Result<Bound> {
-    statistic(call, 2, |of| Some(of.yy))
+    statistic(call, |of| Some(of.yy))
 }
 
 /// The sum of the products of the distances of `x` and `y` from their means.
 #[aggregate(takes = "y, x", example = "regr_sxy(2 * x, x) = 4 FROM (1, 3)")]
 fn regr_sxy(call: &mut Call) -> Result<Bound> {
-    statistic(call, 2, |of| Some(of.xy))
+    statistic(call, |of| Some(of.xy))
 }
 
 /// The mean of `x`.
@@ -219,7 +265,7 @@ fn regr_avgy(call: &mut Call) -> Result<Bound> {
 /// The mean of a decimal is exact, and has the type that `avg` gives.
 fn pair_mean(call: &mut Call, at: usize, of_doubles: fn(&Moments) -> Option<f64>) -> Result<Bound> {
     call.arity(2, 2)?;
-    let DataType::Decimal(from) = call.types[at] else { return statistic(call, 2, of_doubles) };
+    let DataType::Decimal(from) = call.types[at] else { return statistic(call, of_doubles) };
     measure(call, 1 - at)?;
     let to = super::totals::mean_type(from);
     call.accumulate(DataType::Decimal(to), DecimalMean { at, scale: from.scale, to, sum: Some(0), count: 0 })

@@ -2,18 +2,36 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::Intrinsic;
 use crate::prelude::*;
 
+fn inline_of_double(call: &mut Call, intrinsic: Intrinsic) -> Result<Bound> {
+    call.arity(1, 1)?;
+    call.double(0)?;
+    Ok(Bound::Inline(DataType::Double, intrinsic))
+}
+
 /// The square root. NULL below zero.
-#[scalar(example = "sqrt(9) = 3", example = "sqrt(-1) IS NULL")]
-fn sqrt(x: f64) -> Option<f64> {
-    (x >= 0.0 || x.is_nan()).then(|| x.sqrt())
+#[scalar(takes = "x", example = "sqrt(9) = 3", example = "sqrt(-1) IS NULL")]
+fn sqrt(call: &mut Call) -> Result<Bound> {
+    inline_of_double(call, Intrinsic::SquareRoot)
 }
 
 /// The cube root.
 #[scalar(example = "cbrt(-27) = -3")]
 fn cbrt(x: f64) -> f64 {
-    x.cbrt()
+    if !x.is_normal() {
+        return x.cbrt();
+    }
+    // Kahan's method, which Java specifies. A third of the high word gives 5 bits, and a rational function 23.
+    let size = x.abs();
+    let guess = f64::from_bits(((size.to_bits() >> 32) / 3 + 715_094_163) << 32);
+    let ratio = 19.0 / 35.0 + guess * guess / size * guess;
+    let near = guess * (5.0 / 14.0 + 45.0 / 28.0 / (ratio + 99.0 / 70.0 - 864.0 / 1225.0 / ratio));
+    // Rounded up to 21 bits, its square is exact. One step of Halley's method gives the rest.
+    let root = f64::from_bits(((near.to_bits() >> 32) + 1) << 32);
+    let quotient = size / (root * root);
+    (root + root * ((quotient - root) / (root + root + quotient))).copysign(x)
 }
 
 /// `base` raised to `exponent`.
@@ -115,15 +133,15 @@ fn tanh(x: f64) -> f64 {
 }
 
 /// An angle in radians, in degrees.
-#[scalar(example = "degrees(pi()) = 180")]
-fn degrees(x: f64) -> f64 {
-    x * 180.0 / pi()
+#[scalar(takes = "x", example = "degrees(pi()) = 180")]
+fn degrees(call: &mut Call) -> Result<Bound> {
+    inline_of_double(call, Intrinsic::Degrees)
 }
 
 /// An angle in degrees, in radians.
-#[scalar(example = "radians(180) = pi()")]
-fn radians(x: f64) -> f64 {
-    x / 180.0 * pi()
+#[scalar(takes = "x", example = "radians(180) = pi()")]
+fn radians(call: &mut Call) -> Result<Bound> {
+    inline_of_double(call, Intrinsic::Radians)
 }
 
 /// The ratio of a circle's circumference to its diameter.

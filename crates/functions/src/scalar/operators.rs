@@ -8,6 +8,9 @@ use skep_types::{DecimalType, Zone};
 use crate::Intrinsic;
 use crate::prelude::*;
 
+/// The most digits that always fit in 64 bits.
+pub const WORD_DIGITS: u8 = 18;
+
 /// The two operands, once they are converted.
 enum Operands {
     Decimals(DecimalType, DecimalType),
@@ -208,6 +211,9 @@ fn remainder(call: &mut Call) -> Result<Bound> {
         }),
         Operands::Decimals(left, right) => {
             let to = result_type(call, whole_digits(left).min(whole_digits(right)), left.scale.max(right.scale));
+            if whole_digits(left).max(whole_digits(right)) + to.scale <= WORD_DIGITS {
+                return Ok(Bound::Inline(DataType::Decimal(to), Intrinsic::Remainder));
+            }
             decimal_routine(call, to, decimal::remainder)
         }
     }
@@ -299,31 +305,30 @@ fn bit_xor(call: &mut Call) -> Result<Bound> {
 #[scalar(name = "~", usage = "~a", example = "~5 = -6")]
 fn bit_not(call: &mut Call) -> Result<Bound> {
     let data_type = integers(call, 1, 1)?;
-    call.strict(data_type, |arguments, _| Ok(Datum::int(!arguments[0].as_int())))
+    call.types.fill(data_type.clone());
+    Ok(Bound::Inline(data_type, Intrinsic::Not))
 }
 
-fn shift(call: &mut Call, narrow: fn(i32, u32) -> i32, wide: fn(i64, u32) -> i64) -> Result<Bound> {
-    let is_wide = integers(call, 2, 1)? == DataType::BigInt;
-    call.strict(if is_wide { DataType::BigInt } else { DataType::Int }, move |arguments, _| {
-        let (value, places) = (arguments[0].as_int(), arguments[1].as_int() as u32);
-        Ok(Datum::int(if is_wide { wide(value, places) } else { narrow(value as i32, places).into() }))
-    })
+fn shift(call: &mut Call, intrinsic: Intrinsic) -> Result<Bound> {
+    let data_type = if integers(call, 2, 1)? == DataType::BigInt { DataType::BigInt } else { DataType::Int };
+    call.types.iter_mut().filter(|found| **found == DataType::Void).for_each(|found| *found = DataType::Int);
+    Ok(Bound::Inline(data_type, intrinsic))
 }
 
 /// Shifts an INT's or a BIGINT's bits to the left.
 #[scalar(takes = "value, places", example = "shiftleft(3, 2) = 12")]
 fn shiftleft(call: &mut Call) -> Result<Bound> {
-    shift(call, i32::wrapping_shl, i64::wrapping_shl)
+    shift(call, Intrinsic::ShiftLeft)
 }
 
 /// Shifts bits to the right, and keeps the sign.
 #[scalar(takes = "value, places", example = "shiftright(-8, 1) = -4")]
 fn shiftright(call: &mut Call) -> Result<Bound> {
-    shift(call, i32::wrapping_shr, i64::wrapping_shr)
+    shift(call, Intrinsic::ShiftRight)
 }
 
 /// Shifts bits to the right, and fills with zeros.
 #[scalar(takes = "value, places", example = "shiftrightunsigned(-1, 28) = 15")]
 fn shiftrightunsigned(call: &mut Call) -> Result<Bound> {
-    shift(call, |value, by| (value as u32).wrapping_shr(by) as i32, |value, by| (value as u64).wrapping_shr(by) as i64)
+    shift(call, Intrinsic::ShiftRightUnsigned)
 }

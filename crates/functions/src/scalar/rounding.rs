@@ -5,6 +5,8 @@ use std::io::Write;
 use skep_types::decimal::{self, POWERS_OF_TEN};
 use skep_types::{DecimalType, text};
 
+use super::operators::WORD_DIGITS;
+use crate::Intrinsic;
 use crate::prelude::*;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,7 +40,11 @@ fn bind_round(call: &mut Call, halves: Halves) -> Result<Bound> {
                 Some(&DataType::Decimal(to)) => to,
                 _ => rounded_type(from, if call.count() == 2 { call.required_constant(1)?.as_int() } else { None }),
             };
-            if halves == Halves::AwayFromZero && call.constant(1).and_then(|it| it.as_int()) == Some(to.scale.into()) {
+            let places = if call.count() == 2 { call.constant(1).and_then(|it| it.as_int()) } else { Some(0) };
+            if halves == Halves::AwayFromZero && places == Some(to.scale.into()) {
+                if to.scale < from.scale && from.precision <= WORD_DIGITS {
+                    return Ok(Bound::Inline(DataType::Decimal(to), Intrinsic::Round));
+                }
                 return call.strict(DataType::Decimal(to), move |arguments, _| {
                     nullable(decimal::rescale(arguments[0].as_wide(), from.scale, to).map(Datum::wide))
                 });
@@ -214,19 +220,12 @@ pub fn truncate_number(call: &mut Call) -> Result<Bound> {
 #[scalar(takes = "number", example = "abs(-4.5) = 4.5")]
 fn abs(call: &mut Call) -> Result<Bound> {
     call.arity(1, 1)?;
-    match call.number(0)? {
-        DataType::Float | DataType::Double => {
-            call.strict(DataType::Double, |arguments, _| Ok(Datum::float(arguments[0].as_float().abs())))
-        }
-        decimal @ DataType::Decimal(_) => {
-            call.strict(decimal, |arguments, _| Ok(Datum::wide(arguments[0].as_wide().abs())))
-        }
-        DataType::BigInt => {
-            call.strict(DataType::BigInt, |arguments, _| Ok(Datum::int(arguments[0].as_int().wrapping_abs())))
-        }
-        _ => call
-            .strict(DataType::Int, |arguments, _| Ok(Datum::int((arguments[0].as_int() as i32).wrapping_abs().into()))),
-    }
+    let data_type = match call.number(0)? {
+        DataType::Float | DataType::Double => DataType::Double,
+        same @ (DataType::Decimal(_) | DataType::BigInt) => same,
+        _ => DataType::Int,
+    };
+    Ok(Bound::Inline(data_type, Intrinsic::Absolute))
 }
 
 /// -1, 0 or 1: an INT for a decimal, and otherwise a double.

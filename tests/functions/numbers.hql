@@ -1,0 +1,39 @@
+CREATE TABLE w (k INT, t TINYINT, i INT, b BIGINT, m DECIMAL(18,2), g DECIMAL(38,0), x DOUBLE);
+INSERT INTO w VALUES (1, -128, -2147483648, -9223372036854775807 - 1, -9999999999999999.95, -99999999999999999999999999999999999999, -4),
+  (2, 5, 33, 65, 12.25, -9223372036854775808, 2.25), (3, -1, -1, -1, -0.04, 7, 0), (4, NULL, NULL, NULL, NULL, NULL, NULL);
+-- The least of an integer type has no opposite in it.
+SELECT abs(t), abs(i), abs(b), abs(m), abs(g), abs(x), ~t, ~b FROM w ORDER BY k;
+--> 128	-2147483648	-9223372036854775808	9999999999999999.95	99999999999999999999999999999999999999	4.0	127	9223372036854775807
+--> 5	33	65	12.25	9223372036854775808	2.25	-6	-66
+--> 1	1	1	0.04	7	0.0	0	0
+--> NULL	NULL	NULL	NULL	NULL	NULL	NULL	NULL
+SELECT abs(CAST(b AS DECIMAL(19,0))), abs(CAST(x AS FLOAT)) FROM w WHERE k = 1;
+--> 9223372036854775808	4.0
+-- Places are counted modulo the width.
+SELECT shiftleft(1, i), shiftleft(1L, b), shiftright(i, 31), shiftright(t, 1), shiftrightunsigned(t, 24), shiftrightunsigned(b, 63), shiftrightunsigned(i, 32) FROM w ORDER BY k;
+--> 1	1	-1	-64	255	1	-2147483648
+--> 2	2	0	2	0	0	33
+--> -2147483648	-9223372036854775808	-1	-1	255	1	-1
+--> NULL	NULL	NULL	NULL	NULL	NULL	NULL
+SELECT shiftleft(NULL, 1), shiftright(i, NULL), ~NULL, abs(NULL), sqrt(NULL), round(m, NULL), m % NULL FROM w WHERE k = 2;
+--> NULL	NULL	NULL	NULL	NULL	NULL	NULL
+SELECT round(m, 1), round(m), m % 7, m % -0.01, 7.5 % m, m % 0, m % 0.007 FROM w ORDER BY k;
+--> -10000000000000000.0	-10000000000000000	-3.95	0.00	7.50	NULL	-0.002
+--> 12.3	12	5.25	0.00	7.50	NULL	0.000
+--> 0.0	0	-0.04	0.00	0.02	NULL	-0.005
+--> NULL	NULL	NULL	NULL	NULL	NULL	NULL
+SELECT round(sum(CAST(x AS DECIMAL(8,2))), 1), sum(CAST(x AS DECIMAL(8,2))) % 1 FROM w;
+--> -1.8	-0.75
+SELECT sqrt(x), cbrt(x * x * x), degrees(x * pi()), radians(x * 180) = x * pi() FROM w ORDER BY k;
+--> NULL	-4.0	-720.0	true
+--> 1.5	2.25	405.0	true
+--> 0.0	0.0	0.0	true
+--> NULL	NULL	NULL	NULL
+SELECT sqrt(CAST('NaN' AS DOUBLE)), cbrt(CAST('-Infinity' AS DOUBLE)), cbrt(2), cbrt(1e300);
+--> NaN	-Infinity	1.2599210498948732	1.0E100
+SELECT sort_array(collect_set(b % 2)), sort_array(collect_set(m)), sort_array(collect_set(substr(i, 1, 1))), max(g), sort_array(collect_list(g))[0] FROM w;
+--> [-1,0,1]	[-9999999999999999.95,-0.04,12.25]	["-","3"]	7	-99999999999999999999999999999999999999
+-- A character of two bytes is seen at each place in a text of each length.
+SELECT count(*) FROM (SELECT posexplode(split(space(69), ' ')) AS (p, s)) a CROSS JOIN (SELECT posexplode(split(space(69), ' ')) AS (q, s)) b
+WHERE length(concat(space(p), 'é', space(q))) = p + q + 1;
+--> 4900
