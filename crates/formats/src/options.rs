@@ -48,6 +48,8 @@ const SETTINGS: &[&str] = &[
     "skep.csv.encoding",
     "skep.csv.header",
     "skep.csv.skip",
+    "skep.csv.totals.row",
+    "skep.csv.units.row",
     "skep.lazybinary.proleptic.gregorian",
     "textinputformat.record.delimiter",
 ];

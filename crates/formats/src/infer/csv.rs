@@ -1,5 +1,6 @@
 //! CSV that no table describes. A column gets a type only if that type holds each of its values as it is written.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,6 +15,8 @@ use crate::source::OpenFile;
 use crate::split::{Batches, Projection, RecordReader};
 
 const WHOLE: DecimalType = DecimalType { precision: 38, scale: 0 };
+
+const CURRENCIES: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
 
 /// From the most particular.
 static TYPES: [DataType; 7] = [
@@ -34,7 +37,28 @@ pub fn is_missing(cell: &[u8]) -> bool {
 
 pub fn is_typed(cell: &[u8]) -> bool {
     let cell = cell.trim_ascii();
-    number(cell, b',').is_some() || TYPES.iter().any(|data_type| parse(cell, data_type, b'.', &Zone::UTC).is_some())
+    is_number(cell) || TYPES.iter().any(|data_type| parse(cell, data_type, b'.', &Zone::UTC).is_some())
+}
+
+pub fn is_number(cell: &[u8]) -> bool {
+    let amount = split_currency(cell.trim_ascii()).1;
+    [b'.', b','].into_iter().any(|mark| number(&amount, mark).is_some())
+}
+
+/// The currency sign before or after an amount, and the rest of the cell.
+fn split_currency(cell: &[u8]) -> (Option<char>, Cow<'_, [u8]>) {
+    let split = || {
+        let text = str::from_utf8(cell).ok().filter(|_| cell.iter().any(|&byte| byte == b'$' || !byte.is_ascii()))?;
+        let (at, sign) = text.char_indices().find(|(_, sign)| CURRENCIES.contains(sign))?;
+        let (before, after) = (text[..at].trim(), text[at + sign.len_utf8()..].trim());
+        (matches!(before, "" | "-" | "(") || after.is_empty()).then(|| (sign, [before, after].concat()))
+    };
+    match split() {
+        Some((sign, amount)) if amount.contains(|digit: char| digit.is_ascii_digit()) => {
+            (Some(sign), amount.into_bytes().into())
+        }
+        _ => (None, cell.into()),
+    }
 }
 
 /// A leading zero or plus marks a code, such as a postcode or a telephone number.
@@ -98,9 +122,14 @@ fn parse(cell: &[u8], data_type: &DataType, mark: u8, zone: &Zone) -> Option<Dat
     }
 }
 
-/// The option, which inference sets, that says a column's numbers have a decimal comma.
-fn comma_option(column: &str) -> String {
-    format!("skep.csv.decimal.comma.{column}")
+/// The option, which inference sets, that has the decimal mark of a column whose numbers are not plain.
+fn mark_option(column: &str) -> String {
+    format!("skep.csv.mark.{column}")
+}
+
+/// The option, which inference sets, that has the currency sign of a column's amounts.
+fn currency_option(column: &str) -> String {
+    format!("skep.csv.currency.{column}")
 }
 
 #[derive(Default)]
@@ -116,6 +145,9 @@ struct Candidate {
     has_values: bool,
     has_point: bool,
     has_comma: bool,
+    /// Whether some value has an exponent, is not finite, or is very long.
+    needs_double: bool,
+    currency: Option<char>,
 }
 
 impl Candidate {
@@ -123,12 +155,18 @@ impl Candidate {
         if (self.ruled_out == [true; TYPES.len()] && self.decimal_comma_ruled_out) || is_missing(cell) {
             return;
         }
+        let (currency, cell) = split_currency(cell);
+        let cell = &*cell;
+        if currency.is_some_and(|sign| *self.currency.get_or_insert(sign) != sign) {
+            (self.ruled_out, self.decimal_comma_ruled_out) = ([true; TYPES.len()], true);
+        }
         // A double holds only fifteen digits.
         let is_long_integer = cell.len() > 15 && cell[1..].iter().all(u8::is_ascii_digit);
         let is_bigint = !self.ruled_out[1] && parse(cell, &DataType::BigInt, b'.', &Zone::UTC).is_some();
         for (ruled_out, data_type) in self.ruled_out.iter_mut().zip(&TYPES).filter(|(ruled_out, _)| !**ruled_out) {
             *ruled_out = match data_type {
                 DataType::Double if is_long_integer => true,
+                _ if currency.is_some() && !data_type.is_numeric() => true,
                 _ if is_bigint => !data_type.is_numeric(),
                 _ => parse(cell, data_type, b'.', &Zone::UTC).is_none(),
             };
@@ -138,19 +176,38 @@ impl Candidate {
         self.has_values = true;
         self.has_point |= cell.contains(&b'.');
         self.has_comma |= cell.contains(&b',');
+        self.needs_double |= cell.len() > 18 || cell.iter().any(u8::is_ascii_alphabetic);
     }
 
-    fn has_decimal_comma(&self) -> bool {
-        self.has_comma && !self.decimal_comma_ruled_out && self.ruled_out == [true; TYPES.len()]
+    /// The first type that holds every value, with a decimal point.
+    fn plain_type(&self) -> Option<&'static DataType> {
+        TYPES.iter().zip(self.ruled_out).find(|(_, ruled_out)| !ruled_out).map(|(data_type, _)| data_type)
     }
 
-    /// With no point in sight, `1,234` could be either of two numbers, or a list.
-    fn data_type(&self) -> DataType {
-        match TYPES.iter().zip(self.ruled_out).find(|(_, ruled_out)| !ruled_out) {
-            Some((data_type, _)) if self.has_values && (self.has_point || !self.has_comma) => data_type.clone(),
-            _ if self.has_decimal_comma() => DataType::Double,
-            _ => DataType::String,
+    /// The decimal mark that the column's own values prove.
+    fn proven_mark(&self) -> Option<u8> {
+        match (self.plain_type(), self.decimal_comma_ruled_out) {
+            (Some(DataType::Double), true) if self.has_point => Some(b'.'),
+            (None, false) if self.has_comma => Some(b','),
+            _ => None,
         }
+    }
+
+    /// The type, and the decimal mark unless the values are plain. `1,234` and `1.234` could each be either of two
+    /// numbers, so they go by the `marks` that other columns prove.
+    fn reading(&self, marks: &[u8]) -> (DataType, Option<u8>) {
+        let mark = match (self.proven_mark(), self.plain_type(), marks) {
+            (Some(mark), ..) => mark,
+            (_, Some(DataType::Double), _) if !self.has_point && !self.has_comma => b'.',
+            (_, Some(DataType::Double), &[mark]) if mark == b'.' || !self.decimal_comma_ruled_out => mark,
+            (_, Some(DataType::Double), []) if !self.has_comma => b'.',
+            (_, Some(data_type), _) if self.has_values && *data_type != DataType::Double => {
+                return (data_type.clone(), None);
+            }
+            _ => return (DataType::String, None),
+        };
+        let has_fractions = self.needs_double || if mark == b'.' { self.has_point } else { self.has_comma };
+        (if has_fractions { DataType::Double } else { DataType::BigInt }, Some(mark))
     }
 }
 
@@ -176,20 +233,61 @@ impl Columns {
         Ok(())
     }
 
-    pub fn record_decimal_commas(&self, options: &mut Options) {
-        self.0
-            .iter()
-            .filter(|column| column.has_decimal_comma())
-            .for_each(|column| options.add_property(&comma_option(&column.name), "true"));
+    fn marks(&self) -> Vec<u8> {
+        [b'.', b',']
+            .into_iter()
+            .filter(|&mark| self.0.iter().any(|column| column.proven_mark() == Some(mark)))
+            .collect()
+    }
+
+    pub fn record_notations(&self, options: &mut Options) {
+        let marks = self.marks();
+        for column in &self.0 {
+            if let Some(mark) = column.reading(&marks).1 {
+                options.add_property(&mark_option(&column.name), &char::from(mark).to_string());
+            }
+            if let Some(sign) = column.currency {
+                options.add_property(&currency_option(&column.name), &sign.to_string());
+            }
+        }
     }
 
     /// Spreadsheets leave columns with neither a name nor a value.
     pub fn fields(&self) -> Vec<Field> {
+        let marks = self.marks();
         self.0
             .iter()
             .filter(|column| column.is_named || column.has_values)
-            .map(|column| Field::new(&column.name, column.data_type()))
+            .map(|column| Field::new(&column.name, column.reading(&marks).0))
             .collect()
+    }
+}
+
+/// How a column's numbers are written.
+#[derive(Clone, Copy)]
+struct Notation {
+    mark: Option<u8>,
+    currency: Option<char>,
+}
+
+impl Notation {
+    fn of(column: &str, options: &Options) -> Self {
+        Self {
+            mark: options.get(&mark_option(column)).and_then(|mark| mark.bytes().next()),
+            currency: options.get(&currency_option(column)).and_then(|sign| sign.chars().next()),
+        }
+    }
+
+    fn parse(self, cell: &[u8], data_type: &DataType, zone: &Zone) -> Option<Datum<'static>> {
+        let (currency, cell) = if self.currency.is_some() { split_currency(cell) } else { (None, cell.into()) };
+        if currency.is_some() && currency != self.currency {
+            return None;
+        }
+        parse(&cell, data_type, self.mark.unwrap_or(b'.'), zone).or_else(|| {
+            let mark = self.mark.filter(|mark| *data_type == DataType::BigInt && !cell.contains(mark))?;
+            let whole = number(&cell, mark).filter(|whole| whole.fract() == 0.0 && whole.abs() < 1e15)?;
+            Some(Datum::int(whole as i64))
+        })
     }
 }
 
@@ -205,7 +303,13 @@ impl Reader {
         Ok(Self { dialect: Dialect::of(file, options)?, projection, options: options.clone(), zone: zone.clone() })
     }
 
-    fn value<'a>(&self, cell: &'a [u8], data_type: &DataType, mark: u8, arena: &'a Arena) -> Option<Datum<'a>> {
+    fn value<'a>(
+        &self,
+        cell: &'a [u8],
+        data_type: &DataType,
+        notation: Notation,
+        arena: &'a Arena,
+    ) -> Option<Datum<'a>> {
         let trimmed = cell.trim_ascii();
         match (data_type, if self.dialect.is_spaced { trimmed } else { cell }) {
             (DataType::String, b"" | b"\\N") => Some(Datum::NULL),
@@ -213,7 +317,7 @@ impl Reader {
                 Some(Datum::text(arena.alloc_str(&text::valid_utf8(quoted, arena).replace("\"\"", "\""))))
             }
             (DataType::String, cell) => Some(Datum::text(text::valid_utf8(cell, arena))),
-            _ => parse(trimmed, data_type, mark, &self.zone).or_else(|| is_missing(trimmed).then_some(Datum::NULL)),
+            _ => notation.parse(trimmed, data_type, &self.zone).or_else(|| is_missing(trimmed).then_some(Datum::NULL)),
         }
     }
 }
@@ -230,11 +334,10 @@ impl RecordReader for Reader {
 
     fn read<'a>(&'a self, file: &Arc<OpenFile>, _: Range<u64>, _: &[Bounds]) -> Result<Batches<'a>> {
         let find = |(position, column): (usize, &'a Field)| {
-            let mark = if self.options.flag(&comma_option(&column.name), false) { b',' } else { b'.' };
             Some((
                 position,
                 column,
-                mark,
+                Notation::of(&column.name, &self.options),
                 (0..self.dialect.names.len()).find(|&at| self.dialect.name(at) == column.name)?,
             ))
         };
@@ -244,9 +347,9 @@ impl RecordReader for Reader {
             let mut batch = RowBuilder::new(&self.projection);
             while batch.rows < BATCH_ROWS && rows.advance()? {
                 let row = arena.alloc_slice_fill_copy(self.projection.columns.len(), Datum::NULL);
-                for &(position, Field { name, data_type }, mark, at) in &wanted {
+                for &(position, Field { name, data_type }, notation, at) in &wanted {
                     let cell = rows.record.get(at).unwrap_or_default();
-                    row[position] = self.value(cell, data_type, mark, &arena).ok_or_else(|| {
+                    row[position] = self.value(cell, data_type, notation, &arena).ok_or_else(|| {
                         let cause = format!(
                             "column {name} starts with values of type {data_type}, and '{}' is not one",
                             String::from_utf8_lossy(cell)

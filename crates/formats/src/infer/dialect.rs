@@ -6,7 +6,7 @@ use std::sync::Arc;
 use csv::{ByteRecord, Reader, ReaderBuilder};
 use skep_types::{Error, Result};
 
-use super::csv::is_typed;
+use super::csv::{is_missing, is_number, is_typed};
 use super::{open_text, start_of_text};
 use crate::options::Options;
 use crate::source::OpenFile;
@@ -14,6 +14,8 @@ use crate::source::OpenFile;
 const DELIMITERS: [u8; 5] = [1, b'\t', b';', b'|', b','];
 const SAMPLE_BYTES: u64 = 256 << 10;
 const SAMPLE_RECORDS: usize = 200;
+const UNITS_ROW: &str = "skep.csv.units.row";
+const TOTALS_ROW: &str = "skep.csv.totals.row";
 
 pub struct Dialect {
     pub delimiter: u8,
@@ -48,6 +50,37 @@ fn usual_width(records: &[ByteRecord]) -> (usize, usize) {
         .map(|record| (record.len(), count(record.len())))
         .max_by_key(|&(width, count)| (width > 1 && 4 * count > records.len(), count, width))
         .unwrap_or((0, 0))
+}
+
+/// Whether a row has nothing but words, each above a column of numbers or dates.
+fn is_units(row: &ByteRecord, below: &[ByteRecord]) -> bool {
+    let has_value = |cell: &&[u8]| !is_missing(cell.trim_ascii());
+    let is_unit = |(at, cell): (usize, &[u8])| {
+        let mut values = below.iter().filter_map(|record| record.get(at)).filter(has_value);
+        !is_typed(cell) && values.clone().count() > 1 && values.all(is_typed)
+    };
+    let mut filled = row.iter().enumerate().filter(|(_, cell)| has_value(cell)).peekable();
+    row.len() > 1 && filled.peek().is_some() && filled.all(is_unit)
+}
+
+/// Whether a row has a word for a total, and then nothing but numbers.
+fn is_totals(row: &ByteRecord) -> bool {
+    let mut filled = row.iter().map(<[u8]>::trim_ascii).filter(|cell| !cell.is_empty()).peekable();
+    let is_label = |cell: &[u8]| {
+        let cell = cell.strip_suffix(b":").unwrap_or(cell);
+        ["total", "totals", "grand total", "sum"].iter().any(|label| cell.eq_ignore_ascii_case(label.as_bytes()))
+    };
+    filled.next().is_some_and(is_label) && filled.peek().is_some() && filled.all(is_number)
+}
+
+/// Such a row may be data after all, so the user must say.
+fn doubtful_row(row: &ByteRecord, holds: &str, setting: &str) -> Error {
+    at_line(row, &format!("it looks like a row of {holds}"))
+        .with_help(format!("SET {setting}=true to leave it out, or false to read it as data"))
+}
+
+fn at_line(row: &ByteRecord, cause: &str) -> Error {
+    Error::execution(format!("line {}: {cause}", row.position().map_or(0, csv::Position::line)))
 }
 
 impl Dialect {
@@ -104,10 +137,7 @@ impl Dialect {
                 .filter_map(|record| record.get(at))
                 .filter(|cell| !is_blank(cell))
                 .peekable();
-            !is_data(at)
-                && !super::csv::is_missing(top[at].trim_ascii())
-                && below.peek().is_some()
-                && below.all(is_typed)
+            !is_data(at) && !is_missing(top[at].trim_ascii()) && below.peek().is_some() && below.all(is_typed)
         });
         let has_header =
             options.flag("skep.csv.header", delimiter != 1 && (names_a_typed_column || !(0..top.len()).any(is_data)));
@@ -122,7 +152,15 @@ impl Dialect {
             names.extend(candidates.find(|candidate| candidate.is_empty() || !names.contains(candidate)));
         }
         let is_spaced = top.len() > 1 && top.iter().skip(1).all(|cell| cell.starts_with(b" "));
-        Ok(Self { delimiter, skipped: skipped + usize::from(has_header), names, is_spaced })
+        let skipped = skipped + usize::from(has_header);
+        if let [row, below @ ..] = &records[skipped..]
+            && has_header
+            && options.get(UNITS_ROW).is_none()
+            && is_units(row, below)
+        {
+            return Err(doubtful_row(row, "units", UNITS_ROW));
+        }
+        Ok(Self { delimiter, skipped: skipped + usize::from(options.flag(UNITS_ROW, false)), names, is_spaced })
     }
 
     /// A column's name, with one made up if it has none.
@@ -133,21 +171,49 @@ impl Dialect {
     pub fn rows(&self, file: &Arc<OpenFile>, options: &Options) -> Result<Rows> {
         let reader = reader(open_text(file, options)?, self.delimiter);
         let width = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        Ok(Rows { reader, record: ByteRecord::new(), skipped: self.skipped, widths: (width, self.names.len()) })
+        Ok(Rows {
+            reader,
+            record: ByteRecord::new(),
+            ahead: None,
+            has_totals: options.get(TOTALS_ROW).map(|_| options.flag(TOTALS_ROW, false)),
+            skipped: self.skipped,
+            widths: (width, self.names.len()),
+        })
     }
 }
 
 pub struct Rows {
     reader: Reader<Box<dyn Read>>,
     pub record: ByteRecord,
+    /// The next row, if it has been read already.
+    ahead: Option<ByteRecord>,
+    has_totals: Option<bool>,
     skipped: usize,
     /// The fewest fields that a row may have, and the most that may be filled.
     widths: (usize, usize),
 }
 
 impl Rows {
-    /// Moves to the next row that is not blank. False at the end.
+    /// Moves to the next row of data. False at the end.
     pub fn advance(&mut self) -> Result<bool> {
+        if let Some(row) = self.ahead.take() {
+            self.record = row;
+        } else if !self.read_row()? {
+            return Ok(false);
+        }
+        if self.has_totals == Some(false) || !is_totals(&self.record) {
+            return Ok(true);
+        }
+        let row = std::mem::take(&mut self.record);
+        if !self.read_row()? {
+            return self.has_totals.map(|_| false).ok_or_else(|| doubtful_row(&row, "totals", TOTALS_ROW));
+        }
+        self.ahead = Some(std::mem::replace(&mut self.record, row));
+        Ok(true)
+    }
+
+    /// Reads the next row that is not blank. False at the end.
+    fn read_row(&mut self) -> Result<bool> {
         while self.reader.read_byte_record(&mut self.record).map_err(|cause| Error::execution(cause.to_string()))? {
             let record = &self.record;
             if self.skipped > 0 {
@@ -160,7 +226,7 @@ impl Rows {
                 if record.len() >= self.widths.0 && record.iter().skip(self.widths.1).all(is_blank) {
                     return Ok(true);
                 }
-                if !record.as_slice().starts_with(b"#") {
+                if !record.as_slice().starts_with(b"#") && !record.as_slice().starts_with(b"```") {
                     let error =
                         self.error(&format!("it has {} fields, and the first row has {}", record.len(), self.widths.1));
                     return Err(error.with_help("skep.csv.delimiter and skep.csv.skip say how the file is laid out"));
@@ -175,6 +241,6 @@ impl Rows {
     }
 
     pub fn error(&self, cause: &str) -> Error {
-        Error::execution(format!("line {}: {cause}", self.record.position().map_or(0, csv::Position::line)))
+        at_line(&self.record, cause)
     }
 }

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use skep_column::Bounds;
 use skep_types::{DataType, Error, Field, Result};
 
+use super::loose_json::{NOT_FINITE, Repaired, repair};
 use super::open_text;
 use crate::BATCH_ROWS;
 use crate::compression::read_block;
@@ -38,7 +39,8 @@ fn invalid(cause: serde_json::Error) -> Error {
 
 impl Shape {
     pub fn learn_file(&mut self, file: &Arc<OpenFile>, options: &Options, budget: &mut u64) -> Result<()> {
-        let mut values = serde_json::Deserializer::from_reader(BufReader::new(open_text(file, options)?)).into_iter();
+        let text = BufReader::new(Repaired::new(open_text(file, options)?));
+        let mut values = serde_json::Deserializer::from_reader(text).into_iter();
         while (values.byte_offset() as u64) < *budget {
             let Some(value) = values.next().transpose().map_err(invalid)? else { break };
             for row in if let JsonValue::Array(rows) = &value { &rows[..] } else { std::slice::from_ref(&value) } {
@@ -62,6 +64,7 @@ impl Shape {
             JsonValue::Number(number) if number.is_i64() => DataType::BigInt,
             JsonValue::Number(number) if number.is_u64() => DataType::decimal(20, 0),
             JsonValue::Number(_) => DataType::Double,
+            JsonValue::String(text) if NOT_FINITE.contains(&text.as_str()) => DataType::Double,
             _ => DataType::String,
         };
         match (&mut *self, value) {
@@ -109,7 +112,7 @@ pub fn is_lines(file: &Arc<OpenFile>, options: &Options) -> Result<bool> {
     let mut line = Vec::new();
     BufReader::new(open_text(file, options)?).read_until(b'\n', &mut line).map_err(failed_read)?;
     let is_utf8 = options.get("skep.csv.encoding").is_none() && !matches!(file.read_up_to(0, 1)?[..], [0xfe | 0xff]);
-    Ok(is_utf8 && line.trim_ascii().starts_with(b"{") && serde_json::from_slice::<&RawValue>(&line).is_ok())
+    Ok(is_utf8 && line.trim_ascii().starts_with(b"{") && serde_json::from_slice::<&RawValue>(&repair(&line)).is_ok())
 }
 
 /// Reads a file whose objects are not one a line, all at once.
@@ -129,7 +132,7 @@ impl RecordReader for DocumentReader {
     }
 
     fn read<'a>(&'a self, file: &Arc<OpenFile>, _: Range<u64>, _: &[Bounds]) -> Result<Batches<'a>> {
-        let data = Buffer::from_vec(read_block(open_text(file, &self.options)?)?);
+        let data = Buffer::from_vec(read_block(Repaired::new(open_text(file, &self.options)?))?);
         let mut spans = Vec::new();
         for value in serde_json::Deserializer::from_slice(&data).into_iter::<&RawValue>() {
             let value = value.map_err(invalid)?;

@@ -3,6 +3,7 @@
 pub mod csv;
 mod dialect;
 pub mod json;
+pub mod loose_json;
 
 use std::io::Read;
 use std::sync::Arc;
@@ -52,7 +53,7 @@ fn serde_of(file: &Arc<OpenFile>, options: &Options) -> Result<(FileKind, Serde)
             return Err(Error::execution(format!("{kind} does not record its columns"))
                 .with_help("create an external table over it"));
         }
-        FileKind::Text => match start_of_text(file, options, 4096)?.trim_ascii_start() {
+        FileKind::Text => match loose_json::repair(&start_of_text(file, options, 4096)?).trim_ascii_start() {
             [b'{', ..] => Serde::Json,
             [b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b']', ..]) => Serde::Json,
             _ => Serde::OpenCsv,
@@ -87,7 +88,7 @@ pub fn infer(
         let file = file?;
         add(&file).map_err(|error| file.name(error))?;
     }
-    cells.record_decimal_commas(options);
+    cells.record_notations(options);
     fields.extend(cells.fields().into_iter().chain(objects.fields()));
     if serde == Serde::Parquet
         && options.get("hive.parquet.infer.binary.as").is_some_and(|name| name.eq_ignore_ascii_case("string"))

@@ -9,6 +9,7 @@ use skep_column::{Bounds, Segment};
 use skep_types::{Arena, DataType, Datum, Error, Field, Result, Zone, cast, text};
 
 use super::timestamps::TimestampFormats;
+use crate::infer::loose_json::{is_remark, repair};
 use crate::maps::{Keep, make_keys_distinct};
 use crate::options::Options;
 use crate::records::{Offsets, RecordSerde, Records};
@@ -146,7 +147,10 @@ pub fn unquote<'a>(raw: &'a str, arena: &'a Arena) -> &'a str {
 
 impl RecordSerde for Json {
     fn decode(&self, records: &Records, projection: &Projection, _: &[Bounds]) -> Result<Segment> {
-        let is_blank = |record: &[u8]| record.trim_ascii().is_empty();
+        let is_blank = |record: &[u8]| {
+            let record = record.trim_ascii_start();
+            record.is_empty() || (self.is_inferred && is_remark(record))
+        };
         if self.is_inferred && records.iter().any(is_blank) {
             let rows = || records.iter().enumerate().filter(|(_, record)| !is_blank(record)).map(|(row, _)| row);
             let offsets = Offsets::Each(rows().map(|row| records.offset(row)).collect());
@@ -159,9 +163,12 @@ impl RecordSerde for Json {
             if is_blank(record) {
                 return Ok(());
             }
-            let mut parser = serde_json::Deserializer::from_str(text::valid_utf8(record, arena));
             let object = Typed { json: self, shape: Shape::Object(&self.keys, Some(&wanted)), arena };
-            match object.deserialize(&mut parser).and_then(|object| parser.end().map(|()| object)) {
+            let mut parsed = object.parse(record);
+            if parsed.is_err() && self.is_inferred {
+                parsed = object.parse(arena.alloc_slice_copy(&repair(record)));
+            }
+            match parsed {
                 Ok(object) => row.iter_mut().zip(object.as_list()).for_each(|(slot, &value)| *slot = value),
                 Err(_) if self.ignores_malformed => {}
                 Err(cause) => {
@@ -197,6 +204,11 @@ enum Shape<'t> {
 }
 
 impl<'t, 'a> Typed<'t, 'a> {
+    fn parse(self, record: &'a [u8]) -> serde_json::Result<Datum<'a>> {
+        let mut parser = serde_json::Deserializer::from_str(text::valid_utf8(record, self.arena));
+        self.deserialize(&mut parser).and_then(|value| parser.end().map(|()| value))
+    }
+
     fn of(self, data_type: &'t DataType) -> Self {
         let shape = if let DataType::Struct(fields) = data_type {
             Shape::Object(fields, None)

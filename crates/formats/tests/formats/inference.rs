@@ -28,6 +28,9 @@ fn one_table_as_people_save_it() {
         "sep=;\nid;name;price\n1;a,b;1,5\n2;é;\n",
         "Sales report\nmade today,,\n,,\nid,name,price\n1,\"a,b\",1.5\n,,\n2,é,\n",
         "# exported\nid|name|price|\n1|a,b|1.5|\n2|é||\n",
+        "```csv\nid,name,price\n1,\"a,b\",$1.50\n2,é,\n```\n",
+        "id;name;price\n1;a,b;1,5 €\n2;é;\n",
+        "// exported\n{\"id\":1,\"name\":\"a,b\",\"price\":1.5}\n{\"id\":2,\"name\":\"é\",}\n",
         "{\"id\":1,\"Name\":\"a,b\",\"price\":1.5}\n\n{\"name\":\"\\u00e9\",\"id\":2}\n",
         "[\n {\"id\": 1, \"name\": \"a,b\", \"price\": 1.5},\n {\"id\": 2,\n \"name\": \"é\", \"price\": null}\n]",
     ];
@@ -61,6 +64,46 @@ fn numbers_as_spreadsheets_show_them() {
             "1234.5|1234.5|-2.5|192.168.100.200|2024-01-31",
             "7.0|1000.0|-1.0|100.100.100.100|NULL"
         ]
+    );
+}
+
+#[test]
+fn other_columns_settle_the_decimal_mark() {
+    let lines = |content: &str| query(&[content.as_bytes()], &[]).unwrap();
+    assert_eq!(lines("a;b\n0,5;1.200\n"), ["a:double,b:bigint", "0.5|1200"]);
+    assert_eq!(lines("a;b\n0,5;1,200\n"), ["a:double,b:double", "0.5|1.2"]);
+    assert_eq!(lines("a;b\n0.5;1,200\n"), ["a:double,b:bigint", "0.5|1200"]);
+    assert_eq!(lines("a;b\n0.5;1.200\n"), ["a:double,b:double", "0.5|1.2"]);
+    assert_eq!(lines("a;b;c\n0.5;0,5;1.200\n"), ["a:double,b:double,c:string", "0.5|0.5|1.200"]);
+    assert_eq!(lines("a,b\n$1,$1\n-$2,€2\n"), ["a:bigint,b:string", "1|$1", "-2|€2"]);
+}
+
+#[test]
+fn rows_of_units_and_totals_need_a_decision() {
+    let content = b"name,mass\n,kg\nTotal,1\nb,2\nTotal,3\n\n";
+    let (units, totals) = ("skep.csv.units.row", "skep.csv.totals.row");
+    let refusal = |options: &[(&str, &str)]| query(&[content], options).unwrap_err().to_string();
+    assert!(refusal(&[]).contains("line 2: it looks like a row of units"));
+    assert!(refusal(&[(units, "true")]).contains("line 5: it looks like a row of totals"));
+    assert_eq!(
+        query(&[content], &[(units, "true"), (totals, "true")]).unwrap(),
+        ["name:string,mass:bigint", "Total|1", "b|2"]
+    );
+    assert_eq!(
+        query(&[content], &[(units, "false"), (totals, "false")]).unwrap()[1..],
+        ["NULL|kg", "Total|1", "b|2", "Total|3"]
+    );
+}
+
+#[test]
+fn json_as_python_writes_it() {
+    let content = br#"{"x":NaN,"s":"NaN \" // ,}"}
+// a remark
+{"x":-Infinity}
+{"x":1}"#;
+    assert_eq!(
+        query(&[content], &[]).unwrap(),
+        ["x:double,s:string", r#"NaN|NaN " // ,}"#, "-Infinity|NULL", "1.0|NULL"]
     );
 }
 
