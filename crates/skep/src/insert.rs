@@ -72,6 +72,16 @@ impl Execution<'_> {
                     Some(TableTarget { table, static_values }),
                     &ast::Destination::Table { overwrite, if_not_exists, .. },
                 ) => {
+                    if table.kind == TableKind::External && !self.settings().is_on("hive.insert.into.external.tables") {
+                        let error = Error::semantic(format!(
+                            "{} is external, and inserts into such tables are turned off",
+                            table.name
+                        ));
+                        return Err(error
+                            .with_code(10071)
+                            .at(branch.span)
+                            .with_help("SET hive.insert.into.external.tables=true"));
+                    }
                     let partition = self.partition_texts(&table, &static_values);
                     let is_skipped = if_not_exists
                         && table.is_partitioned()
