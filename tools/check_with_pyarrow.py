@@ -23,6 +23,7 @@ COLUMNS: dict[str, tuple[str, object]] = {
     "single": ("CAST(1.5 AS FLOAT)", 1.5),
     "precise": ("-2.25D", -2.25),
     "price": ("CAST(12.34 AS DECIMAL(9,2))", Decimal("12.34")),
+    "debt": ("CAST(-1234567.89 AS DECIMAL(15,2))", Decimal("-1234567.89")),
     "wide": ("CAST('-12345678901234567890.123' AS DECIMAL(38,3))", Decimal("-12345678901234567890.123")),
     "words": ("'naïve'", "naïve"),
     "bytes": ("unhex('00ff')", b"\x00\xff"),

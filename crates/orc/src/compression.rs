@@ -10,7 +10,7 @@ pub(crate) const HEADER_LENGTH: usize = 3;
 pub(crate) const MAX_BLOCK_SIZE: usize = (1 << 23) - 1;
 pub(crate) const DEFAULT_BLOCK_SIZE: usize = 256 << 10;
 
-const ZLIB_LEVEL: u32 = 3;
+const ZLIB_LEVEL: u32 = 2;
 /// Shorter chunks are not worth a compressor's set-up.
 const MIN_COMPRESSED_CHUNK: usize = 48;
 const TRIAL_LENGTH: usize = 8 << 10;

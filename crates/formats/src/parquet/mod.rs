@@ -13,6 +13,7 @@ mod ranges;
 mod reader;
 mod schema;
 mod values;
+mod word_decimals;
 mod writer;
 
 pub use reader::{Reader, fields};

@@ -15,14 +15,15 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, KeyValue};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{ColumnDescPtr, Type, TypePtr};
+use parquet::schema::types::{ColumnDescPtr, PrimitiveTypeBuilder, Type, TypePtr};
 use rayon::prelude::*;
 use skep_types::calendar::{proleptic_to_hybrid, proleptic_to_hybrid_nanos};
-use skep_types::{DataType, Error, Field, Result};
+use skep_types::{DataType, DecimalType, Error, Field, Result};
 
 use super::output::Output;
 use super::schema::nanos_per;
 use super::values::JULIAN_EPOCH;
+use super::word_decimals;
 use crate::Writer;
 use crate::legacy_time::NANOS_PER_DAY;
 use crate::options::Options;
@@ -44,6 +45,8 @@ pub struct ParquetWriter {
     /// How many leaves each column has.
     leaves: Vec<usize>,
     group: Vec<ArrowColumnWriter>,
+    /// For each leaf, the group's values if they are word decimals.
+    group_decimals: Vec<Vec<ArrayRef>>,
     group_rows: usize,
     max_group_bytes: usize,
     pending: Vec<RecordBatch>,
@@ -56,8 +59,8 @@ struct Layout {
     proleptic: bool,
     /// None for INT96.
     time_unit: Option<TimeUnit>,
-    /// Arrow's writer has no INT96, but twelve fixed bytes are encoded alike.
-    int96_as_bytes: bool,
+    /// Gives the types that do the encoding. Arrow's writer has no INT96, but twelve fixed bytes are encoded alike.
+    is_stand_in: bool,
 }
 
 fn failed(cause: ParquetError) -> Error {
@@ -80,15 +83,16 @@ impl ParquetWriter {
             }
         };
         let proleptic = options.flag("hive.parquet.date.proleptic.gregorian", false);
-        let layout = Layout { proleptic, time_unit, int96_as_bytes: false };
+        let layout = Layout { proleptic, time_unit, is_stand_in: false };
         let properties = Arc::new(properties(options, proleptic)?);
         let open = |layout: Layout, out: Box<dyn Write + Send>| {
-            let root = Type::group_type_builder("hive_schema").with_fields(layout.fields(columns)?).build()?;
+            let root = Type::group_type_builder("hive_schema").with_fields(layout.columns(columns)?).build()?;
             SerializedFileWriter::new(Output::new(out), Arc::new(root), properties.clone())
         };
         let file = open(layout, out).map_err(failed)?;
-        let stand_in = open(Layout { int96_as_bytes: true, ..layout }, Box::new(std::io::sink())).map_err(failed)?;
-        let empty = |column: &Field| layout.store(&new_empty_array(&column.data_type.to_arrow()), &column.data_type);
+        let stand_in = open(Layout { is_stand_in: true, ..layout }, Box::new(std::io::sink())).map_err(failed)?;
+        let empty =
+            |column: &Field| layout.store_column(&new_empty_array(&column.data_type.to_arrow()), &column.data_type);
         let fields: Vec<_> = columns.iter().map(|column| field_for(&column.name, &empty(column), true)).collect();
         let factory = ArrowRowGroupWriterFactory::try_new(&stand_in, Arc::new(Schema::new(fields))).map_err(failed)?;
         let mut leaves = vec![0; columns.len()];
@@ -101,6 +105,7 @@ impl ParquetWriter {
             columns: columns.to_vec(),
             leaves,
             group: Vec::new(),
+            group_decimals: Vec::new(),
             group_rows: 0,
             max_group_bytes: options.number("parquet.block.size", 128 << 20)?,
             pending: Vec::new(),
@@ -115,6 +120,14 @@ impl ParquetWriter {
         }
         if self.group.is_empty() {
             self.group = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
+            self.group_decimals = vec![Vec::new(); self.group.len()];
+        }
+        let mut leaf = 0;
+        for (at, column) in self.columns.iter().enumerate() {
+            if word_decimals::suits(&column.data_type) {
+                self.group_decimals[leaf].extend(self.pending.iter().map(|batch| batch.column(at).clone()));
+            }
+            leaf += self.leaves[at];
         }
         let mut rest = self.group.as_mut_slice();
         let writers: Vec<_> =
@@ -123,7 +136,7 @@ impl ParquetWriter {
         let columns = writers.into_par_iter().zip(&self.columns).enumerate().with_max_len(1);
         columns.try_for_each(|(at, (writers, column))| {
             for batch in &pending {
-                let array = layout.store(batch.column(at), &column.data_type);
+                let array = layout.store_column(batch.column(at), &column.data_type);
                 let leaves = compute_leaves(&field_for(&column.name, &array, true), &array)?;
                 writers.iter_mut().zip(&leaves).try_for_each(|(writer, leaf)| writer.write(leaf))?;
             }
@@ -139,14 +152,21 @@ impl ParquetWriter {
         if std::mem::take(&mut self.group_rows) == 0 {
             return Ok(());
         }
-        let writers = std::mem::take(&mut self.group).into_par_iter().with_max_len(1);
-        let chunks: Vec<_> = writers.map(ArrowColumnWriter::close).collect::<ParquetResult<_>>()?;
-        let leaves = self.file.schema_descr().columns().to_vec();
-        let mut group = self.file.next_row_group()?;
-        for (mut chunk, leaf) in chunks.into_iter().zip(leaves) {
-            if leaf.physical_type() == Physical::INT96 {
-                relabel(&mut chunk, leaf)?;
+        let writers = std::mem::take(&mut self.group).into_par_iter().zip(std::mem::take(&mut self.group_decimals));
+        let close = |((writer, decimals), leaf): ((ArrowColumnWriter, Vec<ArrayRef>), &ColumnDescPtr)| {
+            let mut chunk = writer.close()?;
+            if chunk.close().metadata.column_type() != leaf.physical_type() {
+                relabel(&mut chunk, leaf.clone())?;
             }
+            if !decimals.is_empty() {
+                word_decimals::describe(chunk.close_mut(), &decimals)?;
+            }
+            ParquetResult::Ok(chunk)
+        };
+        let writers = writers.zip(self.file.schema_descr().columns()).with_max_len(1);
+        let chunks: Vec<_> = writers.map(close).collect::<ParquetResult<_>>()?;
+        let mut group = self.file.next_row_group()?;
+        for chunk in chunks {
             chunk.append_to_row_group(&mut group)?;
         }
         group.close().map(drop)
@@ -204,7 +224,7 @@ fn properties(options: &Options, proleptic: bool) -> Result<WriterProperties> {
         .build())
 }
 
-/// Makes a chunk of twelve-byte values one of INT96, which has no order and so no statistics.
+/// Gives a chunk its true type, and drops the statistics of its stand-in. INT96 has no order, and so needs none.
 fn relabel(chunk: &mut ArrowColumnChunk, leaf: ColumnDescPtr) -> ParquetResult<()> {
     let closed = chunk.close_mut();
     let old = &closed.metadata;
@@ -221,11 +241,42 @@ fn relabel(chunk: &mut ArrowColumnChunk, leaf: ColumnDescPtr) -> ParquetResult<(
     Ok(())
 }
 
+fn decimal_leaf(name: &str, decimal: DecimalType, width: i32) -> PrimitiveTypeBuilder<'_> {
+    let (precision, scale) = (decimal.precision.into(), decimal.scale.into());
+    Type::primitive_type_builder(name, Physical::FIXED_LEN_BYTE_ARRAY)
+        .with_logical_type(Some(LogicalType::decimal(scale, precision)))
+        .with_length(width)
+        .with_precision(precision)
+        .with_scale(scale)
+}
+
 fn field_for(name: &str, array: &ArrayRef, nullable: bool) -> Arc<ArrowField> {
     Arc::new(ArrowField::new(name, array.data_type().clone(), nullable))
 }
 
 impl Layout {
+    fn columns(self, columns: &[Field]) -> ParquetResult<Vec<TypePtr>> {
+        let column = |Field { name, data_type }: &Field| match data_type {
+            DataType::Decimal(decimal) if word_decimals::suits(data_type) && !self.is_stand_in => {
+                decimal_leaf(name, *decimal, word_decimals::WIDTH)
+                    .with_repetition(Repetition::OPTIONAL)
+                    .build()
+                    .map(Arc::new)
+            }
+            _ if word_decimals::suits(data_type) => self.field(name, &DataType::BigInt, Repetition::OPTIONAL),
+            _ => self.field(name, data_type, Repetition::OPTIONAL),
+        };
+        columns.iter().map(column).collect()
+    }
+
+    fn store_column(self, array: &ArrayRef, data_type: &DataType) -> ArrayRef {
+        if word_decimals::suits(data_type) {
+            Arc::new(word_decimals::swapped(array))
+        } else {
+            self.store(array, data_type)
+        }
+    }
+
     fn fields(self, fields: &[Field]) -> ParquetResult<Vec<TypePtr>> {
         fields.iter().map(|field| self.field(&field.name, &field.data_type, Repetition::OPTIONAL)).collect()
     }
@@ -250,13 +301,8 @@ impl Layout {
             DataType::BigInt => leaf(Physical::INT64, None),
             DataType::Float => leaf(Physical::FLOAT, None),
             DataType::Double => leaf(Physical::DOUBLE, None),
-            DataType::Decimal(decimal) => {
-                let (precision, scale) = (decimal.precision.into(), decimal.scale.into());
-                leaf(Physical::FIXED_LEN_BYTE_ARRAY, Some(LogicalType::decimal(scale, precision)))
-                    .with_length(big_integer_size(decimal.max_unscaled()) as i32)
-                    .with_precision(precision)
-                    .with_scale(scale)
-            }
+            DataType::Decimal(decimal) => decimal_leaf(name, *decimal, big_integer_size(decimal.max_unscaled()) as i32)
+                .with_repetition(repetition),
             DataType::String | DataType::Varchar(_) | DataType::Char(_) => {
                 leaf(Physical::BYTE_ARRAY, Some(LogicalType::String))
             }
@@ -266,7 +312,7 @@ impl Layout {
                 Some(unit) => {
                     leaf(Physical::INT64, Some(LogicalType::timestamp(*data_type == DataType::TimestampLocal, unit)))
                 }
-                None if self.int96_as_bytes => leaf(Physical::FIXED_LEN_BYTE_ARRAY, None).with_length(12),
+                None if self.is_stand_in => leaf(Physical::FIXED_LEN_BYTE_ARRAY, None).with_length(12),
                 None => leaf(Physical::INT96, None),
             },
             DataType::Array(element) => {

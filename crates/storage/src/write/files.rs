@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -22,6 +23,8 @@ use crate::{Change, DataFile, layout};
 
 const MOST_WAITING_BYTES: usize = 192 << 20;
 const MOST_OPEN_FILES: usize = 16;
+/// The disk gets a file in pieces of this size, so that the commit has little left to wait for.
+const WRITE_BACK_BYTES: u64 = 2 << 20;
 const BATCH_ROWS: usize = 8192;
 
 struct Counted {
@@ -32,7 +35,11 @@ struct Counted {
 impl Write for Counted {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.file.write(bytes)?;
-        self.bytes.fetch_add(written as u64, Ordering::Relaxed);
+        let before = self.bytes.fetch_add(written as u64, Ordering::Relaxed);
+        let [start, end] = [before, before + written as u64].map(|at| at - at % WRITE_BACK_BYTES);
+        if start < end {
+            start_write_back(&self.file, start..end);
+        }
         Ok(written)
     }
 
@@ -40,6 +47,17 @@ impl Write for Counted {
         self.file.flush()
     }
 }
+
+/// Only a hint: the commit flushes the file, and learns of any failure.
+#[cfg(target_os = "linux")]
+fn start_write_back(file: &File, bytes: Range<u64>) {
+    let (file, length) = (std::os::fd::AsRawFd::as_raw_fd(file), bytes.end - bytes.start);
+    // SAFETY: the file is open, and the call touches no memory.
+    unsafe { libc::sync_file_range(file, bytes.start as _, length as _, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn start_write_back(_: &File, _: Range<u64>) {}
 
 /// The files that share a folder and a number: a bucket's, say.
 pub(crate) struct Output {
