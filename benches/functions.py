@@ -9,13 +9,12 @@ a family is slower than DuckDB overall, or one function takes over twice DuckDB'
 
 import argparse
 import re
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 
 import duckdb
+from harness import best_time, session
 
 ROWS = """
 SELECT n, (hash(n) % 1000000)::INT AS i, (hash(n + 1) % 1000 + 1)::INT AS j, (hash(n + 2) % 100000000) / 997.0 + 1 AS x,
@@ -82,15 +81,6 @@ FAMILIES = {
 }
 
 
-def best_time(run: Callable[[str], object], query: str) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        run(query)
-        return time.perf_counter() - start
-
-    return min(once() for _ in range(4))
-
-
 def race(skep: Callable[[str], object], duck: Callable[[str], object], only: str, rows: int) -> bool:
     passed = True
     for family, (query, entries) in FAMILIES.items():
@@ -121,16 +111,7 @@ def main() -> int:
         duck = duckdb.connect()
         duck.execute(f"CREATE TABLE r AS {ROWS.format(rows=options.rows)}")
         duck.execute(f"COPY r TO '{folder}/r.parquet'")
-        command = [options.skep, "-S", "--warehouse", f"{folder}/warehouse", "--hiveconf", "hive.local.time.zone=UTC"]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-
-            def skep(query: str) -> None:
-                assert process.stdin and process.stdout
-                process.stdin.write(f"{query};\nSET done=1;\nSET done;\n".encode())
-                process.stdin.flush()
-                if b"done=1\n" not in process.stdout:
-                    sys.exit(f"skep stopped at: {query}")
-
+        with session(options.skep, f"{folder}/warehouse") as skep:
             skep(f"CREATE TABLE r LIKE FILE PARQUET '{folder}/r.parquet' STORED AS PARQUET")
             skep(f"LOAD DATA LOCAL INPATH '{folder}/r.parquet' INTO TABLE r")
             print(f"{'milliseconds':<52}{'skep':>9}{'DuckDB':>9}{'ratio':>7}")

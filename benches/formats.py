@@ -1,0 +1,74 @@
+#!/usr/bin/env python3
+"""Times writing Parquet and ORC beside DuckDB's COPY to Parquet, and reading ORC beside pyarrow.
+
+    benches/formats.py FILE.parquet [--rows 2000000] [--skep target/release/skep]
+
+It needs the `duckdb` and `pyarrow` Python packages. Each program uses every core and its default codec, and a time is
+the best of four runs. The writers copy the file's first rows from a loaded table. The readers decode every column of the
+ORC that pyarrow wrote, skep with its cache off. The exit status is 1 unless skep writes faster than DuckDB, and reads
+twice as fast as pyarrow.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import duckdb
+from harness import best_time, session
+from pyarrow import orc, parquet
+
+THREADS = len(os.sched_getaffinity(0))
+
+
+def report(job: str, own: float, rival: str, theirs: float, needed: float) -> bool:
+    print(f"{job:<30}skep {own * 1e3:7.0f} ms   {rival:<8}{theirs * 1e3:7.0f} ms   {theirs / own:5.2f}x", flush=True)
+    return theirs / own >= needed
+
+
+def race_writes(skep: Callable[[str], None], folder: Path) -> bool:
+    duck = duckdb.connect(config={"threads": THREADS})
+    duck.execute(f"CREATE TABLE r AS FROM '{folder}/r.parquet'")
+    skep(f"CREATE TABLE r STORED AS PARQUET AS SELECT * FROM '{folder}/r.parquet'")
+    copy = folder / "copy.parquet"
+    theirs = best_time(duck.execute, f"COPY r TO '{copy}'", lambda: copy.unlink(missing_ok=True))
+    passed = True
+    for stored_as in ["PARQUET", "ORC"]:
+        query = f"CREATE TABLE w STORED AS {stored_as} AS SELECT * FROM r"
+        own = best_time(skep, query, lambda: skep("DROP TABLE IF EXISTS w"))
+        passed &= report(f"CREATE TABLE AS to {stored_as}", own, "DuckDB", theirs, 1)
+    return passed
+
+
+def read_with_pyarrow(path: str) -> None:
+    """pyarrow reads a file on one thread, so the stripes are shared out."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(lambda at: orc.ORCFile(path).read_stripe(at).num_rows, range(orc.ORCFile(path).nstripes)))
+
+
+def race_reads(skep: Callable[[str], None], folder: Path) -> bool:
+    path, table = f"{folder}/r.orc", parquet.read_table(folder / "r.parquet")
+    orc.write_table(table, path, compression="zlib", stripe_size=4 << 20, dictionary_key_size_threshold=0.8)
+    skep("SET skep.cache.enabled=false")
+    # A count decodes its column, and adds the least work to that.
+    counts = ", ".join(f"count(`{name}`)" for name in table.column_names)
+    own = best_time(skep, f"SELECT {counts} FROM '{path}'")
+    return report("Read ORC", own, "pyarrow", best_time(read_with_pyarrow, path), 2)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("file", help="Parquet with flat columns, such as TPC-H's lineitem")
+    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--skep", default="target/release/skep")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name, session(options.skep, f"{name}/warehouse") as skep:
+        duckdb.read_parquet(options.file).limit(options.rows).write_parquet(f"{name}/r.parquet")
+        return 0 if all([race_writes(skep, Path(name)), race_reads(skep, Path(name))]) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
