@@ -39,18 +39,17 @@ impl<'a> AsText<'a> for Datum<'a> {
 /// As `is_ascii`, with no branch on the length for the lengths that most texts have.
 #[inline(always)]
 pub(crate) fn is_ascii(text: &[u8]) -> bool {
-    /// Reads four pieces of `N` bytes, which overlap as far as they must.
-    #[inline(always)]
-    fn in_four<const N: usize>(text: &[u8]) -> bool {
-        let (last, mut bits) = (text.len() - N, [0; N]);
-        for start in [0, N.min(last), (2 * N).min(last), last] {
-            bits.iter_mut().zip(&text[start..][..N]).for_each(|(bits, byte)| *bits |= byte);
-        }
-        bits.as_chunks().0.iter().fold(0, |all, &word| all | u64::from_ne_bytes(word)) & 0x8080_8080_8080_8080 == 0
-    }
+    const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
+    let word = |at: usize| text[at..].first_chunk().map_or(0, |&bytes| u64::from_ne_bytes(bytes));
+    let pair = |at: usize| text[at..].first_chunk().map_or(0, |&bytes| u128::from_ne_bytes(bytes));
+    // The pieces overlap as far as they must.
     match text.len() {
-        16..=64 => in_four::<16>(text),
-        8..16 => in_four::<8>(text),
+        length @ 16..=64 => {
+            let last = length - 16;
+            let bits = pair(0) | pair(last.min(16)) | pair(last.min(32)) | pair(last);
+            (bits as u64 | (bits >> 64) as u64) & HIGH_BITS == 0
+        }
+        length @ 8..16 => (word(0) | word(length - 8)) & HIGH_BITS == 0,
         _ => text.is_ascii(),
     }
 }
