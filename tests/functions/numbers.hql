@@ -37,3 +37,11 @@ SELECT sort_array(collect_set(b % 2)), sort_array(collect_set(m)), sort_array(co
 SELECT count(*) FROM (SELECT posexplode(split(space(69), ' ')) AS (p, s)) a CROSS JOIN (SELECT posexplode(split(space(69), ' ')) AS (q, s)) b
 WHERE length(concat(space(p), 'é', space(q))) = p + q + 1;
 --> 4900
+SELECT floor(x - 0.5), ceil(x), floor(x * 1e30), ceil(x * 1e30), sign(x), least(t, i, 3), greatest(t, b), greatest(m, 1.5) FROM w ORDER BY k;
+--> -5	-4	-9223372036854775808	-9223372036854775808	-1.0	-2147483648	-128	1.50
+--> 1	3	9223372036854775807	9223372036854775807	1.0	3	65	12.25
+--> -1	0	0	0	0.0	-1	-1	1.50
+--> NULL	NULL	NULL	NULL	NULL	NULL	NULL	NULL
+SELECT floor(CAST('NaN' AS DOUBLE)), ceil(CAST(-0.5 AS FLOAT)), floor(NULL), sign(CAST('NaN' AS DOUBLE)), least(1, NULL), least(true, false),
+  greatest(DATE '1969-12-31', DATE '1900-01-01');
+--> 0	0	NULL	0.0	NULL	false	1969-12-31

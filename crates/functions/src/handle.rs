@@ -35,6 +35,14 @@ pub enum Intrinsic {
     ShiftRight,
     ShiftRightUnsigned,
     Absolute,
+    /// Of a double, as a double.
+    Sign,
+    /// Like `Ceiling`, it gives the BIGINT of a float, and stops at that type's limits.
+    Floor,
+    Ceiling,
+    /// Like `Greatest`, it takes any number of values that fit a word.
+    Least,
+    Greatest,
     /// Brings a decimal that fits a word down to the result's scale. Halves go away from zero.
     Round,
     /// NULL below zero.

@@ -52,6 +52,11 @@ impl Emitter<'_> {
                 return Ok(self.shifted(operator, &operands[0], &operands[1], result));
             }
             Intrinsic::Absolute => return Ok(self.absolute(&operands[0], result)),
+            Intrinsic::Floor | Intrinsic::Ceiling => return Ok(self.whole_neighbour(operator, &operands[0])),
+            Intrinsic::Least | Intrinsic::Greatest => {
+                let (first, rest) = (operands[0].clone(), &operands[1..]);
+                return Ok(rest.iter().fold(first, |best, next| self.extreme_of_two(operator, &best, next)));
+            }
             Intrinsic::Round => {
                 return Ok(self.scale_down(&operands[0], scale_of(&arguments[0].data_type) - scale_of(result)));
             }
@@ -147,6 +152,35 @@ impl Emitter<'_> {
         self.fit(Val { kind, value, null: operand.null }, result)
     }
 
+    fn extreme_of_two(&mut self, operator: Intrinsic, left: &Val, right: &Val) -> Val {
+        let ((a, b), (c, d)) = (word_range(left), word_range(right));
+        let (kind, value) = match operator {
+            Intrinsic::Least => {
+                (Kind::Int { min: a.min(c), max: b.min(d) }, self.b.ins().smin(left.value, right.value))
+            }
+            _ => (Kind::Int { min: a.max(c), max: b.max(d) }, self.b.ins().smax(left.value, right.value)),
+        };
+        Val { kind, value, null: self.either(left.null, right.null) }
+    }
+
+    /// The floor or the ceiling of a float. It steps from the truncated value, so it needs no SSE4.1.
+    fn whole_neighbour(&mut self, operator: Intrinsic, operand: &Val) -> Val {
+        let (beyond, step, limit) = match operator {
+            Intrinsic::Floor => (FloatCC::LessThan, -1, i64::MIN),
+            _ => (FloatCC::GreaterThan, 1, i64::MAX),
+        };
+        let whole = self.b.ins().fcvt_to_sint_sat(I64, operand.value);
+        let (reached, limit) = (self.b.ins().fcvt_from_sint(F64, whole), self.word(limit));
+        let is_short = self.b.ins().fcmp(beyond, operand.value, reached);
+        let has_room = self.b.ins().icmp(IntCC::NotEqual, whole, limit);
+        let (steps, next) = (self.b.ins().band(is_short, has_room), self.add_constant(whole, step));
+        Val {
+            kind: Kind::of(&DataType::BigInt, true),
+            value: self.b.ins().select(steps, next, whole),
+            null: operand.null,
+        }
+    }
+
     /// Drops digits from a number that has at most 18. Halves go away from zero.
     fn scale_down(&mut self, operand: &Val, digits: u8) -> Val {
         let unit = 10i64.pow(digits.into());
@@ -169,6 +203,14 @@ impl Emitter<'_> {
             Intrinsic::Multiply => self.b.ins().fmul(left.value, right.value),
             Intrinsic::Negate => self.b.ins().fneg(left.value),
             Intrinsic::Absolute => self.b.ins().fabs(left.value),
+            Intrinsic::Sign => {
+                let zero = self.b.ins().f64const(0.0);
+                let [above, below] =
+                    [FloatCC::GreaterThan, FloatCC::LessThan].map(|order| self.b.ins().fcmp(order, left.value, zero));
+                let sign = self.b.ins().isub(above, below);
+                let sign = self.b.ins().sextend(I64, sign);
+                self.b.ins().fcvt_from_sint(F64, sign)
+            }
             Intrinsic::SquareRoot => {
                 let zero = self.b.ins().f64const(0.0);
                 let is_negative = self.b.ins().fcmp(FloatCC::LessThan, left.value, zero);

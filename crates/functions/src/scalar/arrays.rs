@@ -6,6 +6,7 @@ use foldhash::HashSet;
 use skep_types::coercion::{common_type, comparison_type};
 
 use super::collections::{FEW, collect};
+use crate::Intrinsic;
 use crate::prelude::*;
 
 /// Converts an array, and a second argument whose elements or self have the type `other`, to match. They may
@@ -138,6 +139,9 @@ fn extreme_argument(call: &mut Call, wanted: Ordering) -> Result<Bound> {
     call.arity(2, ANY)?;
     (0..call.count()).try_for_each(|at| call.primitive(at))?;
     let common = call.unify_by(0..call.count(), comparison_type)?;
+    if common.integer_range().is_some_and(|(_, greatest)| greatest <= i64::MAX.into()) {
+        return Ok(Bound::Inline(common, if wanted.is_lt() { Intrinsic::Least } else { Intrinsic::Greatest }));
+    }
     if common.integer_range().is_some() {
         return call.strict(common, move |arguments, _| {
             let values = arguments.iter().map(|value| value.as_wide());

@@ -166,11 +166,9 @@ fn round_towards(call: &mut Call, direction: i64) -> Result<Bound> {
                 Ok(Datum::wide(if rest.signum() == direction.into() { whole + rest.signum() } else { whole }))
             })
         }
-        DataType::Float | DataType::Double => call.strict(DataType::BigInt, move |arguments, _| {
-            let (value, whole) = (arguments[0].as_float(), arguments[0].as_float() as i64);
-            let is_short = (value - whole as f64) * direction as f64 > 0.0;
-            Ok(Datum::int(whole.saturating_add(direction * i64::from(is_short))))
-        }),
+        DataType::Float | DataType::Double => {
+            Ok(Bound::Inline(DataType::BigInt, if direction < 0 { Intrinsic::Floor } else { Intrinsic::Ceiling }))
+        }
         _ => call.identity(DataType::BigInt),
     }
 }
@@ -236,8 +234,5 @@ fn sign(call: &mut Call) -> Result<Bound> {
         return call.strict(DataType::Int, |arguments, _| Ok(Datum::wide(arguments[0].as_wide().signum())));
     }
     call.double(0)?;
-    call.strict(DataType::Double, |arguments, _| {
-        let value = arguments[0].as_float();
-        Ok(Datum::float(f64::from(i8::from(value > 0.0) - i8::from(value < 0.0))))
-    })
+    Ok(Bound::Inline(DataType::Double, Intrinsic::Sign))
 }
