@@ -70,6 +70,23 @@ pub struct Groups {
 pub const ADDRESS_MASK: u64 = (1 << 48) - 1;
 pub const OCCUPIED: u64 = 1 << 63;
 
+/// Finds the rows of a sorted table that might satisfy two inequalities.
+pub struct Band {
+    /// What the rows are sorted by, up to the first NULL.
+    pub sorted: Vec<Datum<'static>>,
+    /// The greatest value of a second expression among the rows so far.
+    pub greatest: Vec<Datum<'static>>,
+}
+
+#[repr(C)]
+pub(crate) struct RowRange(usize, usize);
+
+/// The rows from the first whose second value reaches `lower` to the last whose first is within `upper`.
+pub(crate) extern "C" fn search_band(band: &Band, upper: Datum<'_>, lower: Datum<'_>) -> RowRange {
+    let end = upper.non_null().map_or(band.sorted.len(), |upper| band.sorted.partition_point(|&value| value <= upper));
+    RowRange(band.greatest.partition_point(|&value| value < lower), end)
+}
+
 #[repr(u64)]
 pub enum RowMark {
     Unmatched,

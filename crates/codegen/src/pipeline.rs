@@ -59,6 +59,8 @@ pub struct Probe {
     /// Where a row holds each key, when its first word is a hash.
     pub key_slots: Vec<Slot>,
     pub condition: Option<Expr>,
+    /// The upper and lower bound, for a band.
+    pub bounds: Vec<Expr>,
     pub columns: Vec<(ColumnId, Slot)>,
     pub index: Index,
     /// The address of the rows, which lie in the index's order.
@@ -95,6 +97,8 @@ impl RowKey {
 pub enum Index {
     /// With no keys, each of this many rows is a candidate.
     All(usize),
+    /// The address of a [`Band`](crate::abi::Band), which is searched with the probe's `bounds`.
+    Band(usize),
     /// One word for each 32 keys from `min`: a bit for each that is present, and above them the count of
     /// keys before. That rank is the key's row or, where keys repeat, a position in `starts`.
     Ranked { min: i64, span: u64, words: usize, starts: Option<usize> },

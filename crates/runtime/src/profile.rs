@@ -51,6 +51,7 @@ pub(crate) fn describe_step(printer: &Printer<'_>, step: &Step) -> String {
                 Index::All(_) => "all rows",
                 Index::Ranked { starts: None, .. } => "a bitmap of unique keys",
                 Index::Ranked { .. } => "a bitmap of repeated keys",
+                Index::Band(_) => "a band of sorted rows",
                 Index::Hashed { .. } => "a hash table",
             };
             let kind = if let JoinKind::Mark(_) = probe.kind { "Mark".to_owned() } else { format!("{:?}", probe.kind) };

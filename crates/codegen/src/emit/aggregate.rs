@@ -7,6 +7,7 @@ use cranelift_codegen::ir::types::{F64, I64, I128};
 use cranelift_codegen::ir::{InstBuilder, Type, Value};
 use cranelift_frontend::Variable;
 use skep_functions::AggregateIntrinsic;
+use skep_plan::Comparison;
 use skep_types::{Datum, Result};
 
 use super::Emitter;
@@ -131,8 +132,8 @@ impl Emitter<'_> {
             Kind::Reference { .. } => Kind::Reference { stable: argument.kind.is_stable() },
             kind => as_stored(kind),
         };
+        let done = self.b.create_block();
         if function == AggregateIntrinsic::AnyValue {
-            let done = self.b.create_block();
             let high = self.load(row, state.offset + WORD);
             self.leave_if(high, done, &[]);
             let kept = self.retain(&offered);
@@ -140,6 +141,16 @@ impl Emitter<'_> {
             let flipped = self.b.ins().bxor_imm_s(high, Datum::NULL_TAG as i64);
             self.store_words(&[low, flipped], row, state.offset / WORD);
             return self.enter(done, &[]);
+        }
+        if !offered.kind.is_reference() {
+            // Few numbers beat the one that is kept, and the rest need no call.
+            let kept = self.load_kept(row, state.offset, &Shape { kind: offered.kind.clone(), nullable: true });
+            let no_better =
+                if function == AggregateIntrinsic::Max { Comparison::LessOrEqual } else { Comparison::GreaterOrEqual };
+            let comparison = self.compare(no_better, &offered, &kept);
+            let is_no_better = self.holds(&comparison, true);
+            self.leave_if(is_no_better, done, &[]);
+            self.rarely();
         }
         let keep: *const () = match (function == AggregateIntrinsic::Max, offered.kind.is_stable()) {
             (true, true) => abi::keep::<true, false> as _,
@@ -149,6 +160,13 @@ impl Emitter<'_> {
         };
         let (place, [low, high]) = (self.add_constant(row, state.offset as i64), self.pack(&offered));
         let [] = self.call_rust(keep, &[self.frame, place, low, high]);
+        self.enter(done, &[]);
+    }
+
+    fn load_kept(&mut self, row: Value, offset: usize, shape: &Shape) -> Val {
+        let [low, flipped] = self.load_datum(row, offset);
+        let high = self.b.ins().bxor_imm_s(flipped, Datum::NULL_TAG as i64);
+        self.unpack([low, high], shape)
     }
 
     fn factory(&mut self, aggregate: &Aggregate) -> Result<Value> {
@@ -182,11 +200,7 @@ impl Emitter<'_> {
                 };
                 Val { kind, value, null: nullable.then(|| self.is(first, 0)) }
             }
-            StateKind::Kept(_) => {
-                let flipped = self.load(row, offset + WORD);
-                let high = self.b.ins().bxor_imm_s(flipped, Datum::NULL_TAG as i64);
-                self.unpack([first, high], shape)
-            }
+            StateKind::Kept(_) => self.load_kept(row, offset, shape),
             StateKind::Accumulator => {
                 let factory = self.factory(aggregate)?;
                 let result = self.call_rust(abi::finish as _, &[self.frame, first, factory]);

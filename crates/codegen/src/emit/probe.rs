@@ -18,6 +18,7 @@ pub(super) struct Keyed {
     /// Set where a NULL key rules out any match.
     pub(super) unmatchable: Option<Value>,
     keys: Vec<(Val, bool)>,
+    bounds: Vec<Val>,
 }
 
 impl Emitter<'_> {
@@ -25,7 +26,7 @@ impl Emitter<'_> {
         match key {
             RowKey::Integer(key) => {
                 let key = self.value(key)?;
-                Ok(Keyed { word: key.value, unmatchable: key.null, keys: Vec::new() })
+                Ok(Keyed { word: key.value, unmatchable: key.null, keys: Vec::new(), bounds: Vec::new() })
             }
             RowKey::Hash(keys) => {
                 let (mut hash, mut unmatchable, mut values) = (None, None, Vec::new());
@@ -36,13 +37,13 @@ impl Emitter<'_> {
                     unmatchable = self.either(unmatchable, key.null.filter(|_| !null_safe));
                     values.push((key, *null_safe));
                 }
-                Ok(Keyed { word: hash.unwrap_or_else(|| self.word(0)), unmatchable, keys: values })
+                Ok(Keyed { word: hash.unwrap_or_else(|| self.word(0)), unmatchable, keys: values, bounds: Vec::new() })
             }
         }
     }
 
     pub(super) fn probe(&mut self, probe: &Probe) -> Result<()> {
-        let keyed = self.row_key(&probe.key)?;
+        let keyed = Keyed { bounds: self.values(&probe.bounds)?, ..self.row_key(&probe.key)? };
         match probe.kind {
             JoinKind::Inner | JoinKind::Right | JoinKind::RightSemi | JoinKind::RightAnti => {
                 let (row, again) = self.each_match(probe, &keyed, self.next)?;
@@ -143,6 +144,14 @@ impl Emitter<'_> {
                 let count = self.word(count as i64);
                 self.leave_unless(count, none, &[]);
                 (self.word(0), Some(count))
+            }
+            Index::Band(band) => {
+                let mut words = vec![self.address(band)];
+                keyed.bounds.iter().for_each(|bound| words.extend(self.pack(bound)));
+                let [first, end] = self.call_rust(abi::search_band as _, &words);
+                let has_rows = self.b.ins().icmp(IntCC::UnsignedLessThan, first, end);
+                self.leave_unless(has_rows, none, &[]);
+                (first, Some(end))
             }
             Index::Ranked { min, span, words, starts } => {
                 let offset = self.add_constant(keyed.word, min.wrapping_neg());

@@ -188,7 +188,7 @@ impl JoinFilter {
         let is_integer = |slot: &Slot| matches!(slot.shape.kind, Kind::Int { .. }) && slot.shape.kind.is_word();
         let keys = table.ranked.clone().map_or_else(OnceLock::new, |keys| Some(keys).into());
         let source = Arc::new(FilterSource { table: table.clone(), slot: slot.cloned(), keys });
-        slot.map_or(table.keying == Keying::Integer, is_integer).then_some(Self { column, source })
+        slot.map_or(matches!(table.keying, Keying::Integer), is_integer).then_some(Self { column, source })
     }
 
     /// The same filter on another column that holds the same values.

@@ -1,8 +1,10 @@
 //! Joins: the right input becomes a table, which the left input's kernel probes.
 //!
 //! - `table`: the rows and their index.
+//! - `band`: the index for a join on inequalities.
 //! - `keys`: sets of a table's keys, which filter the scans that feed its probe.
 
+mod band;
 mod keys;
 mod table;
 
@@ -13,6 +15,7 @@ use skep_codegen::{Format, Probe, Purpose, RowKey, Shape, Sink, Slot, Step, mark
 use skep_plan::{ColumnId, Expr, ExprKind, Join, JoinKey, JoinKind};
 use skep_types::{Result, Value};
 
+use self::band::Inequalities;
 pub use self::keys::{JoinFilter, KeySet};
 pub use self::table::JoinTable;
 use self::table::Keying;
@@ -96,6 +99,7 @@ impl Run<'_> {
             key: row_key(keys, |key| &key.left),
             key_slots,
             condition: condition.clone(),
+            bounds: Inequalities::of(join).map_or_else(Vec::new, |inequalities| inequalities.left().into()),
             columns: table.relation.slots.clone(),
             index: table.index,
             rows: table.address,
@@ -151,11 +155,13 @@ impl Run<'_> {
             RowKey::Hash(keys) if keys.is_empty() => (Keying::None, Vec::new()),
             RowKey::Hash(keys) => (Keying::Hash, keys.iter().map(|(key, _)| place(&mut values, key)).collect()),
         };
+        let band = Inequalities::of(join).map(|inequalities| inequalities.right().map(|expr| place(&mut values, expr)));
         let layout = &self.layout(&streams, 1 + usize::from(marks), &values)?;
         let sink = Sink::Append { layout, values: &values, purpose: Purpose::Join(&key) };
         let rows = self.store(&streams, &sink, layout.words, "Build a join's table", usize::MAX)?;
         drop(streams);
         slots.extend(columns.into_iter().zip(layout.slots.iter().cloned()));
+        let keying = band.map_or(keying, |places| Keying::Band(Box::new(places.map(|at| layout.slots[at].clone()))));
         let only_tests_keys =
             join.condition.is_none() && matches!(join.kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Mark(_));
         let table =

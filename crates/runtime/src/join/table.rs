@@ -4,19 +4,23 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
-use skep_codegen::Index;
-use skep_codegen::abi::{RowMark, spread, tags};
+use skep_codegen::abi::{Band, RowMark, spread, tags};
+use skep_codegen::{Index, Slot};
 use skep_types::{Error, Result};
 
+use super::band;
 use super::keys::{KeySet, Keys};
 use crate::lookahead::HASH_ROW_WORDS;
 use crate::memory::{Block, Budget, prefetch};
 use crate::rows::{GROUP_ROWS, Relation, Rows, copy_row};
+use crate::sort::{Key, sort};
 
 /// What a row's first word is.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone)]
 pub enum Keying {
     None,
+    /// Nothing, but these slots make a band.
+    Band(Box<[Slot; 2]>),
     Integer,
     Hash,
 }
@@ -35,6 +39,7 @@ pub struct JoinTable {
     pub(super) ranked: Option<Arc<KeySet>>,
     /// The starts of repeated keys, or the directory.
     positions: Block,
+    _band: Option<Box<Band>>,
 }
 
 /// Whether a row's key can match, so that it belongs in the index.
@@ -62,8 +67,8 @@ impl JoinTable {
         }
         budget.check(count * (rows.words + 2) * size_of::<u64>())?;
         let keys = Keys::new(rows, |row: &[u64]| is_indexed(row, has_marks).then_some(row[0] as i64));
-        let ranked = (keying == Keying::Integer).then(|| keys.bitmap()).flatten().map(Arc::new);
-        let mut positions = Block::default();
+        let ranked = matches!(keying, Keying::Integer).then(|| keys.bitmap()).flatten().map(Arc::new);
+        let (mut positions, mut band) = (Block::default(), None);
         let indexed = if has_marks { keys.count() } else { count };
 
         let (index, most_candidates, arranged) = match &ranked {
@@ -89,7 +94,12 @@ impl JoinTable {
                 let place = |start: &AtomicU32| start.fetch_add(1, Relaxed) as usize;
                 (index, most.into(), Some(arrange(rows, has_marks, indexed, entry, |start| prefetch(*start), place)))
             }
-            None if keying == Keying::None => (Index::All(count), count as u64, Some(rows.to_block())),
+            None if let Keying::Band(slots) = &keying => {
+                let block = sort(rows, &[Key::new(slots[0].clone(), false, false)], budget)?;
+                let index = band.insert(Box::new(band::index(block.chunks_exact(rows.words), slots)));
+                (Index::Band(&raw const **index as usize), count as u64, Some(block))
+            }
+            None if let Keying::None = keying => (Index::All(count), count as u64, Some(rows.to_block())),
             None => {
                 let bits = (count + count / 8).next_power_of_two().ilog2().max(1);
                 let shift = u64::BITS - bits;
@@ -116,7 +126,18 @@ impl JoinTable {
             relation.rows = Rows::of_block(block, words, count);
         }
         let blank_row = Block::zeroed(words);
-        Ok(Self { relation, index, address, blank_row, most_candidates, keying, has_marks, ranked, positions })
+        Ok(Self {
+            relation,
+            index,
+            address,
+            blank_row,
+            most_candidates,
+            keying,
+            has_marks,
+            ranked,
+            positions,
+            _band: band,
+        })
     }
 
     pub fn bytes(&self) -> usize {
