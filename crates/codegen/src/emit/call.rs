@@ -19,6 +19,8 @@ use crate::{Format, Kind, Shape, Slot, describe};
 
 /// A table of results pays when rows outnumber values by this much.
 const ROWS_PER_VALUE: i128 = 3;
+/// Past this a table leaves the cache, and a miss costs more than a function of an integer does.
+const MOST_INTEGERS: i128 = 1 << 16;
 /// The values that one thread takes at a time while it fills a table.
 const VALUES_PER_TASK: usize = 1 << 14;
 
@@ -84,6 +86,9 @@ impl Emitter<'_> {
         // Reading a dictionary in order is so much faster that a test of each string pays sooner.
         let is_string_test = matches!(operand.kind, Kind::Code(_)) && call.data_type == DataType::Boolean;
         if (max - min + 1) * if is_string_test { 1 } else { ROWS_PER_VALUE } > i128::from(self.rows) {
+            return None;
+        }
+        if matches!(operand.kind, Kind::Int { .. }) && max - min >= MOST_INTEGERS {
             return None;
         }
         let dictionary = if let Kind::Code(dictionary) = &operand.kind { Arc::as_ptr(dictionary) as usize } else { 0 };
