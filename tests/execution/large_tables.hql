@@ -26,3 +26,13 @@ SELECT count(*) FROM n WHERE (i % 3, i) NOT IN (SELECT i % 3, i + 3 FROM n);
 WITH w AS (SELECT i, k * 5 + copy AS k FROM t LATERAL VIEW explode(array(0, 1, 2, 3, 4)) c AS copy)
 SELECT count(*), count(b.i), sum(CAST(a.i % 97 AS BIGINT) * b.i) FROM w a LEFT JOIN w b ON a.k = b.k;
 --> 2191420	2165420	13511636451030
+
+-- The key of a large table, or of the groups, comes from an earlier join.
+CREATE TABLE steps STORED AS ORC AS SELECT i AS low, i * 3 AS step FROM n WHERE i < 1000 AND i % 10 > 0;
+CREATE TABLE pairs STORED AS ORC AS SELECT i, i % 1000 AS low, i % 1000 * 3 + i % 7 DIV 6 AS step, k FROM t;
+SELECT count(*), count(b.i), sum(b.i)
+FROM pairs a LEFT JOIN steps s ON a.low = s.low LEFT JOIN pairs b ON a.k = b.k AND s.step = b.step;
+--> 260000	200572	26074285721
+SELECT count(*), sum(c * c), sum(step)
+FROM (SELECT a.k, s.step, count(*) AS c FROM pairs a LEFT JOIN steps s ON a.low = s.low GROUP BY a.k, s.step) g;
+--> 254801	27294800	351000000

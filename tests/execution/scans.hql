@@ -60,3 +60,22 @@ SELECT p, count(*) FROM t WHERE p IS NULL OR p + tiny > 100 GROUP BY p;
 -- A call that would fail on the rows that an earlier filter drops.
 SELECT count(*) FROM t WHERE p = 1 AND i % 7 < 6 AND assert_true(tag <> 'a6') IS NULL;
 --> 21429
+
+-- An OR is a vector test too. Its alternatives may overlap, meet NULLs, or hold for no row or for whole zones.
+SELECT count(*), sum(i) FROM t WHERE k BETWEEN 100 AND 90000 OR tiny > 100 OR price BETWEEN 3 AND 4;
+--> 26394	830274535
+SELECT count(*), sum(i) FROM t WHERE (tag = 'a3' AND tiny < 0) OR (tag <> 'b1' AND k < -500000) OR (p = 2 AND price = 1);
+--> 9014	311721581
+SELECT count(*), sum(i) FROM t WHERE i < 5000 OR tiny > 127 OR tag = 'c' OR (k > 10 AND k < 20);
+--> 5000	12497500
+SELECT count(*), sum(i) FROM t WHERE tiny > 127 OR tag = 'c';
+--> 0	NULL
+SELECT count(*), sum(i) FROM t WHERE k IN (0, 10, 30, 249990, -375015, -375030) OR tiny NOT IN (127, 0) OR price > 99;
+--> 24809	310104915
+-- Two of them, one that follows a selective filter, and one with an alternative that only a kernel can test.
+SELECT count(*), sum(k) FROM t WHERE (tiny < -100 OR price > 7) AND (tag IN ('a1', 'b2') OR i > 40000);
+--> 5785	-982005600
+SELECT count(*), sum(k), max(tag) FROM t WHERE tiny = 3 AND (k < 30000 OR (price > 50 AND tag > 'a2'));
+--> 35	3532570	a6
+SELECT count(*), sum(k) FROM t WHERE tiny = 3 OR i % 1000 = 7 OR (price > 99 AND k IS NULL);
+--> 158	5801075

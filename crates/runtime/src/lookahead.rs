@@ -4,7 +4,7 @@
 //! entries and then for their rows, with many cache misses in flight at once.
 
 use skep_codegen::abi::Frame;
-use skep_codegen::{Grouping, Index, Kernel, Layout, Pipeline, Purpose, Sink, Step};
+use skep_codegen::{Grouping, Index, Kernel, Layout, Pipeline, Purpose, Sink, Step, marks_rows};
 use skep_plan::Expr;
 use skep_types::Result;
 
@@ -55,20 +55,20 @@ impl Lookahead<'_> {
 }
 
 impl Run<'_> {
-    /// One for each large table whose keys can be had from the source alone.
+    /// One for each large table whose keys are cheap to compute twice.
     pub fn lookaheads<'a>(&mut self, stream: &'a Ready, sink: &Sink<'_>) -> Result<Vec<Lookahead<'a>>> {
         if stream.rows_selected < LEAST_ROWS {
             return Ok(Vec::new());
         }
-        // These steps run for every selected row, so running them twice fails no query that would succeed.
-        let is_repeatable = |step: &&Step| matches!(step, Step::Compute(columns) if columns.iter().all(|(_, expr)| expr.is_deterministic()));
-        let steps = &stream.steps[..stream.steps.iter().take_while(is_repeatable).count()];
-        let pipeline = Pipeline { steps, ..stream.pipeline() };
+        let computes = stream.steps.iter().take_while(|step| matches!(step, Step::Compute(_))).count();
+        let repeatable = repeatable_steps(stream);
+        let first = |steps: usize| Pipeline { steps: &stream.steps[..steps.min(repeatable)], ..stream.pipeline() };
         let layout = &Layout::new(HASH_ROW_WORDS, &[]);
+        let probes = stream.steps.iter().enumerate();
         let probes =
-            stream.steps.iter().filter_map(|step| if let Step::Probe(probe) = step { Some(probe) } else { None });
+            probes.filter_map(|(at, step)| if let Step::Probe(probe) = step { Some((at, probe)) } else { None });
         let mut lookaheads = Vec::new();
-        for (probe, table) in probes.zip(&stream.tables) {
+        for ((at, probe), table) in probes.zip(&stream.tables) {
             let keys: Option<Vec<Expr>> = probe
                 .key
                 .expressions()
@@ -76,19 +76,37 @@ impl Run<'_> {
                 .map(|key| crate::join::pass_through(key).map(|_| key.clone()))
                 .collect();
             let is_large = matches!(probe.index, Index::Hashed { .. }) && table.bytes() > CACHED_BYTES;
+            let Some(keys) = keys.filter(|_| is_large) else { continue };
             // Asking for shapes fails if a key comes from a later step.
-            if is_large && keys.is_some_and(|keys| self.compiler.shapes(&pipeline, &keys).is_ok()) {
+            let has_keys = |pipeline: &Pipeline<'_>| self.compiler.shapes(pipeline, &keys).is_ok();
+            if let Some(pipeline) = [first(computes), first(at)].into_iter().find(has_keys) {
                 let sink = Sink::Append { layout, values: &[], purpose: Purpose::Join(&probe.key) };
                 lookaheads.push(Lookahead { kernel: self.compiler.kernel(&pipeline, &sink)?, table: Some(table) });
             }
         }
         if let &Sink::Group { layout: groups, keys, grouping: Grouping::Hashed, .. } = sink
-            && steps.len() == stream.steps.len()
+            && repeatable == stream.steps.len()
             && keys.iter().all(Expr::is_deterministic)
         {
             let sink = Sink::Append { layout, values: &[], purpose: Purpose::GroupHash(groups, keys) };
-            lookaheads.push(Lookahead { kernel: self.compiler.kernel(&pipeline, &sink)?, table: None });
+            lookaheads.push(Lookahead { kernel: self.compiler.kernel(&stream.pipeline(), &sink)?, table: None });
         }
         Ok(lookaheads)
     }
+}
+
+/// How many of the first steps change nothing by running twice, and make no more rows than they take.
+fn repeatable_steps(stream: &Ready) -> usize {
+    let mut tables = stream.tables.iter();
+    let is_repeatable = |step: &&Step| match step {
+        Step::Compute(columns) => columns.iter().all(|(_, expr)| expr.is_deterministic()),
+        Step::Probe(probe) => {
+            tables.next().is_some_and(|table| table.most_candidates <= 1)
+                && !marks_rows(probe.kind)
+                && probe.condition.is_none()
+                && probe.key.expressions().into_iter().all(|key| crate::join::pass_through(key).is_some())
+        }
+        _ => false,
+    };
+    stream.steps.iter().take_while(is_repeatable).count()
 }

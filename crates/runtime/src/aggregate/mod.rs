@@ -20,12 +20,15 @@ use skep_types::{Error, Result};
 
 use self::table::{GroupTable, Strategy, TABLES_IN_LIMIT};
 use crate::engine::Run;
+use crate::lookahead::CACHED_BYTES;
 use crate::rows::Relation;
 use crate::stream::{Origin, Ready, Stream};
 
 /// An array of groups may always be this long, and longer if there is a row for every few of its places.
 const SMALL_ARRAY: u64 = 1 << 10;
 const ROWS_PER_PLACE: u64 = 2;
+/// One that stays in the processor's cache is so quick to clear and merge that it may have more places than rows.
+const CACHED_PLACES_PER_ROW: u64 = 2;
 const LARGEST_ARRAYS_BYTES: u64 = 256 << 20;
 
 /// The length of an array that the keys' one word can index.
@@ -132,9 +135,13 @@ fn choose(streams: &mut [Ready], keys: &[Expr], shapes: &[Shape], state_words: u
         let is_one_word = matches!(shapes, [Shape { kind: Kind::Int { .. }, .. }]);
         return if is_one_word { Strategy::Runs } else { Strategy::HashEachMorsel };
     }
-    let place_bytes = ((layout.words + state_words) * size_of::<u64>() * rayon::current_num_threads()) as u64;
-    let longest = (rows / ROWS_PER_PLACE).min(LARGEST_ARRAYS_BYTES.min((limit / TABLES_IN_LIMIT) as u64) / place_bytes);
-    let fits = |strategy: &Strategy| strategy.array_length().is_some_and(|length| length as u64 <= longest);
-    let array = length.map(|length| Strategy::Array(length as usize));
-    array.filter(fits).or_else(|| joined::group_join(streams, keys).filter(fits)).unwrap_or(Strategy::Hash)
+    let place_bytes = ((layout.words + state_words) * size_of::<u64>()) as u64;
+    let room = LARGEST_ARRAYS_BYTES.min((limit / TABLES_IN_LIMIT) as u64) / rayon::current_num_threads() as u64;
+    let cached = rows.saturating_mul(CACHED_PLACES_PER_ROW).min(CACHED_BYTES as u64 / place_bytes);
+    let arrays = [length.map(|length| Strategy::Array(length as usize)), joined::group_join(streams, keys)];
+    let within = |places: u64| {
+        let fits = |length: usize| length as u64 <= places.min(room / place_bytes);
+        arrays.into_iter().flatten().find(|array| array.array_length().is_some_and(fits))
+    };
+    within(rows / ROWS_PER_PLACE).or_else(|| within(cached)).unwrap_or(Strategy::Hash)
 }

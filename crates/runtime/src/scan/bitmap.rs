@@ -1,5 +1,7 @@
 //! Looks up a batch of values in a bitmap, 16 at a time, on processors with AVX-512.
 
+#[cfg(target_arch = "x86_64")]
+use super::vector::prefetch_next_batch;
 use super::vector::{Lane, Simple};
 
 /// Where values lie in a bitmap that has 32 bits in the low half of each word.
@@ -50,6 +52,7 @@ impl Lookup<'_> {
         let ((blocks, rest), (masks, rest_mask)) = (values.as_chunks::<16>(), mask.as_chunks_mut::<16>());
         let mut count = 0;
         for (block, mask) in blocks.iter().zip(masks) {
+            prefetch_next_batch(block);
             // SAFETY: each arm reads the block's 16 lanes.
             let offsets = unsafe {
                 let at = block.as_ptr();

@@ -1,4 +1,4 @@
-//! Turns predicates on one column into vector tests, and into bounds that readers skip by.
+//! Turns predicates on one column, and ORs of them, into vector tests, and into bounds that readers skip by.
 
 use std::sync::Arc;
 
@@ -20,7 +20,12 @@ pub struct ColumnTest {
     pub detail: Detail,
     /// A join tests its rows again, so its filter can be dropped if it passes most.
     pub is_optional: bool,
+    /// The range and the list, in the column's stored bits. None if nothing passes.
+    pub simple: Option<Simple>,
 }
+
+/// An OR, whose alternatives each pass the rows that pass all their tests.
+pub type Choice = Vec<Vec<ColumnTest>>;
 
 pub enum Detail {
     Range,
@@ -33,8 +38,7 @@ impl ColumnTest {
         self.min > self.max
     }
 
-    /// The range and the list, in a format's stored bits. None if nothing passes.
-    pub fn simple(&self, format: Format) -> Option<Simple> {
+    fn in_format(&self, format: Format) -> Option<Simple> {
         let stored = |min: i64, max: i64| match format {
             Format::Packed(scale) => scale.codes_between(min.into(), max.into()),
             _ => (min <= max).then_some((min as u64, max as u64)),
@@ -137,7 +141,15 @@ impl Claim<'_> {
             }
         }
         let (min, max) = if min > max { (1, 0) } else { (min as i64, max as i64) };
-        Some(ColumnTest { column, min, max, detail, is_optional: false })
+        Some(ColumnTest { column, min, max, detail, is_optional: false, simple: None })
+    }
+}
+
+/// A range narrows an earlier test of its column.
+fn add_test(tests: &mut Vec<ColumnTest>, test: ColumnTest) {
+    match tests.iter_mut().find(|earlier| earlier.column == test.column && matches!(test.detail, Detail::Range)) {
+        Some(earlier) => (earlier.min, earlier.max) = (earlier.min.max(test.min), earlier.max.min(test.max)),
+        None => tests.push(test),
     }
 }
 
@@ -146,18 +158,14 @@ impl Scanner {
     pub(super) fn plan_filters(&mut self) -> Vec<Expr> {
         let mut rest = Vec::new();
         for conjunct in &self.table.conjuncts {
-            let claim =
-                claim(conjunct).and_then(|(operand, claim)| Some((self.table.position(operand.as_column()?)?, claim)));
+            let claim = self.claim(conjunct);
             self.bounds.extend(claim.as_ref().map(|(column, claim)| claim.bounds(self.table.columns[*column].2)));
-            let test = claim.and_then(|(column, claim)| claim.test(column, self.testable(column)?));
-            let Some(test) = test else {
+            if let Some(test) = self.test(conjunct) {
+                add_test(&mut self.tests, test);
+            } else if let Some(choice) = self.choice(conjunct) {
+                self.choices.push(choice);
+            } else {
                 rest.push(conjunct.clone());
-                continue;
-            };
-            let is_range = |test: &ColumnTest| matches!(test.detail, Detail::Range);
-            match self.tests.iter_mut().find(|earlier| earlier.column == test.column && is_range(&test)) {
-                Some(earlier) => (earlier.min, earlier.max) = (earlier.min.max(test.min), earlier.max.min(test.max)),
-                None => self.tests.push(test),
             }
         }
         for filter in &self.table.join_filters {
@@ -173,9 +181,34 @@ impl Scanner {
             });
             let (min, max) = (keys.min.max(min as i64), keys.max.min(max as i64));
             let detail = if keys.is_whole_range() { Detail::Range } else { Detail::Set(keys) };
-            self.tests.push(ColumnTest { column, min, max, detail, is_optional: true });
+            self.tests.push(ColumnTest { column, min, max, detail, is_optional: true, simple: None });
+        }
+        for test in self.tests.iter_mut().chain(self.choices.iter_mut().flatten().flatten()) {
+            test.simple = test.in_format(self.forms[test.column].slot.format);
         }
         rest
+    }
+
+    fn claim<'a>(&self, predicate: &'a Expr) -> Option<(usize, Claim<'a>)> {
+        let (operand, claim) = claim(predicate)?;
+        Some((self.table.position(operand.as_column()?)?, claim))
+    }
+
+    fn test(&self, predicate: &Expr) -> Option<ColumnTest> {
+        let (column, claim) = self.claim(predicate)?;
+        claim.test(column, self.testable(column)?)
+    }
+
+    fn choice(&self, predicate: &Expr) -> Option<Choice> {
+        let ExprKind::Or(alternatives) = &predicate.kind else { return None };
+        let tests = |alternative: &Expr| {
+            let mut tests = Vec::new();
+            for conjunct in alternative.conjuncts() {
+                add_test(&mut tests, self.test(conjunct)?);
+            }
+            Some(tests)
+        };
+        alternatives.iter().map(tests).collect()
     }
 
     /// The column's kind, if its values lie in lanes.

@@ -12,7 +12,8 @@ use skep_types::{Arena, Datum, Error, Result};
 use super::form::Form;
 use super::keys::recode_keys;
 use super::pack::{broken_promise, pack};
-use super::vector::{Lane, with_lane};
+use super::passed::SPARSE;
+use super::vector::{Lane, prefetch_next_batch, with_lane};
 use crate::drive::BATCH_ROWS;
 
 static NO_NULLS: [u8; BATCH_ROWS] = [0; BATCH_ROWS];
@@ -52,7 +53,7 @@ impl Loader {
             Column::Encoded(encoded) => match (encoded.encoding(), form.slot.format) {
                 (Encoding::Plain(array), _) => self.in_place(form, array, batch)?,
                 (Encoding::Integers(packed) | Encoding::Strings(packed, _), Format::Packed(scale)) => {
-                    Some([self.recode(packed, scale, form.recodings.get(batch.part), &batch.rows), NO_NULLS.as_ptr()])
+                    Some([self.recode(packed, scale, form.recodings.get(batch.part), batch), NO_NULLS.as_ptr()])
                 }
                 _ => None,
             },
@@ -94,8 +95,8 @@ impl Loader {
         Ok(Some([values.as_ptr(), flags.as_ptr()]))
     }
 
-    fn recode(&mut self, packed: &Packed, to: Scale, recoding: Option<&Vec<u32>>, rows: &Range<usize>) -> *const u8 {
-        let from = packed.scale;
+    fn recode(&mut self, packed: &Packed, to: Scale, recoding: Option<&Vec<u32>>, batch: &Batch<'_>) -> *const u8 {
+        let (from, rows) = (packed.scale, &batch.rows);
         let codes = &packed.codes[rows.start * from.width()..rows.end * from.width()];
         let recoding = recoding.filter(|recoding| !recoding.is_empty());
         if recoding.is_none() && from.reads_as(to) {
@@ -105,9 +106,9 @@ impl Loader {
         with_lane!(from.width(), From => with_lane!(to.width(), To => {
             let (codes, out) = (cast_slice::<u8, From>(codes), cast_slice_mut::<u128, To>(&mut self.values));
             match recoding {
-                None => rescale(codes, out, from, to),
-                Some(recoding) => out.iter_mut().zip(codes).for_each(|(out, code)| {
-                    *out = To::narrow(recoding.get(code.widen() as usize).map_or(to.top_code(), |&code| code.into()));
+                None => rescale(codes, out, from, to, batch.selection),
+                Some(recoding) => map_codes(codes, out, batch.selection, |code| {
+                    To::narrow(recoding.get(code.widen() as usize).map_or(to.top_code(), |&code| code.into()))
                 }),
             }
         }));
@@ -160,16 +161,30 @@ impl Batch<'_> {
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
-fn rescale<From: Lane, To: Lane>(codes: &[From], out: &mut [To], from: Scale, to: Scale) {
-    let (factor, first) = (from.step / to.step, to.encode(Some(from.base)));
-    for (out, code) in out.iter_mut().zip(codes) {
-        let code = code.widen();
-        *out = To::narrow(if code > from.max_code {
-            to.top_code()
-        } else {
-            code.wrapping_mul(factor).wrapping_add(first)
-        });
+fn rescale<From: Lane, To: Lane>(codes: &[From], out: &mut [To], from: Scale, to: Scale, selection: Option<&[u16]>) {
+    let (factor, first) = (To::narrow(from.step / to.step), To::narrow(to.encode(Some(from.base))));
+    let (max_code, null) = (From::narrow(from.max_code), To::narrow(to.top_code()));
+    let recode = |code: From| if code > max_code { null } else { To::narrow(code.widen()).times_plus(factor, first) };
+    map_codes(codes, out, selection, recode);
+}
+
+/// Skips the rows that are not selected, if they are nearly all.
+#[inline(always)]
+fn map_codes<From: Lane, To: Lane>(
+    codes: &[From],
+    out: &mut [To],
+    selection: Option<&[u16]>,
+    map: impl Fn(From) -> To,
+) {
+    if let Some(selection) = selection.filter(|selection| selection.len() * SPARSE < codes.len()) {
+        return selection.iter().map(|&at| usize::from(at)).for_each(|at| out[at] = map(codes[at]));
     }
+    let ((blocks, rest), (out_blocks, out_rest)) = (codes.as_chunks::<64>(), out[..codes.len()].as_chunks_mut::<64>());
+    for (block, out) in blocks.iter().zip(out_blocks) {
+        prefetch_next_batch(block);
+        out.iter_mut().zip(block).for_each(|(out, &code)| *out = map(code));
+    }
+    out_rest.iter_mut().zip(rest).for_each(|(out, &code)| *out = map(code));
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]

@@ -3,7 +3,7 @@
 //! - `form`: the one form in which kernels see a column, whatever each file holds.
 //! - `load`, `pack`, `keys`: a batch of a column in that form.
 //! - `filter`: which predicates become vector tests. `cutoff`: the one that a top-N sets as it goes.
-//! - `vector`, `bitmap`: the tests themselves.
+//! - `vector`, `bitmap`: the tests themselves. `passed`: the rows that they have left.
 //! - `total`: the count, sum and extremes of a batch.
 //! - `cursor`: one worker's walk through its morsels.
 
@@ -15,6 +15,7 @@ mod form;
 mod keys;
 mod load;
 mod pack;
+mod passed;
 pub mod total;
 pub mod vector;
 
@@ -29,7 +30,7 @@ use skep_types::{DataType, Result};
 
 use self::cursor::Cursor;
 pub use self::cutoff::Cutoff;
-use self::filter::ColumnTest;
+use self::filter::{Choice, ColumnTest};
 use self::form::Form;
 use crate::drive::PARALLEL_ROWS;
 use crate::join::JoinFilter;
@@ -54,6 +55,7 @@ pub struct Scanner {
     table: TableScan,
     forms: Vec<Form>,
     tests: Vec<ColumnTest>,
+    choices: Vec<Choice>,
     /// What no vector test covers.
     residual: Option<Kernel>,
     bounds: Vec<Bounds>,
@@ -130,6 +132,7 @@ impl Scanner {
             table,
             forms,
             tests: Vec::new(),
+            choices: Vec::new(),
             residual: None,
             bounds: Vec::new(),
             clustered_by: None,
@@ -147,7 +150,7 @@ impl Scanner {
     }
 
     fn estimate(&mut self) {
-        let is_filtered = !self.tests.is_empty() || self.residual.is_some();
+        let is_filtered = !self.tests.is_empty() || !self.choices.is_empty() || self.residual.is_some();
         let share = if is_filtered && self.rows() >= PARALLEL_ROWS { self.sample() } else { None };
         self.expected_rows = (self.rows() as f64 * share.unwrap_or(1.0)).ceil() as u64;
     }
@@ -168,6 +171,10 @@ impl Scanner {
             start -= segment.rows;
         }
         (seen > 0).then(|| (passed as f64).max(0.5) / seen as f64)
+    }
+
+    fn stored<'a>(&self, column: usize, segment: &'a Segment) -> &'a Column {
+        &segment.columns[self.table.columns[column].2]
     }
 
     pub fn source(&self) -> Source {

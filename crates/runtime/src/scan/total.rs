@@ -4,6 +4,8 @@ use multiversion::multiversion;
 use skep_codegen::Totals;
 
 use super::vector::Lane;
+#[cfg(target_arch = "x86_64")]
+use super::vector::prefetch_next_batch;
 
 /// Of the codes whose byte in the mask is set, or of all.
 pub fn total_masked<L: Lane>(codes: &[L], mask: Option<&[u8]>, max_code: L) -> Totals {
@@ -50,6 +52,7 @@ fn total_avx512<L: Lane>(codes: &[L], mask: Option<&[u8]>, max_code: L) -> Total
     // The sums wrap. Those of the codes' high halves tell how often.
     let (mut count, mut sums, mut highs, mut min, mut max) = (0, zero, zero, limit, zero);
     let mut add = |block: &[L; 16], passed: __mmask16| {
+        prefetch_next_batch(block);
         let lanes = match size_of::<L>() {
             1 => _mm512_cvtepu8_epi32(read(cast_slice(block))),
             2 => _mm512_cvtepu16_epi32(read(cast_slice(block))),

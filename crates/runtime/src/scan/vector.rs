@@ -4,12 +4,18 @@
 //! positions is cheaper.
 
 use multiversion::multiversion;
+use skep_memory::prefetch;
+
+use crate::drive::BATCH_ROWS;
+
+pub const CACHE_LINE: usize = 64;
 
 /// An unsigned integer as wide as a column's values.
 pub trait Lane: bytemuck::Pod + Ord {
     fn narrow(bits: u64) -> Self;
     fn widen(self) -> u64;
     fn minus(self, other: Self) -> Self;
+    fn times_plus(self, factor: Self, addend: Self) -> Self;
 }
 
 macro_rules! lanes {
@@ -26,6 +32,10 @@ macro_rules! lanes {
             #[inline(always)]
             fn minus(self, other: Self) -> Self {
                 self.wrapping_sub(other)
+            }
+            #[inline(always)]
+            fn times_plus(self, factor: Self, addend: Self) -> Self {
+                self.wrapping_mul(factor).wrapping_add(addend)
             }
         }
     )*};
@@ -108,24 +118,36 @@ impl Simple {
 /// Clears the mask of a batch's rows that fail, and counts those that are left.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 pub fn narrow_mask<L: Lane>(values: &[L], test: Simple, mask: &mut [u8]) -> usize {
-    let rows = mask.iter_mut().zip(values);
     match test.for_lane() {
-        (in_range, None) => rows.for_each(|(passed, &value)| *passed &= u8::from(in_range(value))),
-        (in_range, Some(among)) => {
-            rows.for_each(|(passed, &value)| *passed &= u8::from(in_range(value) & among(value)))
-        }
+        (in_range, None) => narrow_blocks(values, mask, in_range),
+        (in_range, Some(among)) => narrow_blocks(values, mask, |value| in_range(value) & among(value)),
     }
+}
+
+/// Asks for a block's counterpart in the next batch. The processor's own look-ahead starts afresh at each page.
+#[inline(always)]
+pub fn prefetch_next_batch<L, const N: usize>(block: &[L; N]) {
+    let next = block.as_ptr().wrapping_add(BATCH_ROWS).cast::<u8>();
+    (0..size_of_val(block)).step_by(CACHE_LINE).for_each(|at| prefetch(next.wrapping_add(at)));
+}
+
+#[inline(always)]
+fn narrow_blocks<L: Lane>(values: &[L], mask: &mut [u8], passes: impl Fn(L) -> bool) -> usize {
+    let ((blocks, rest), (masks, rest_mask)) = (values.as_chunks::<64>(), mask.as_chunks_mut::<64>());
     // Sums in bytes, which the 32 or so rows that share one cannot overflow.
-    let (blocks, rest) = mask.as_chunks::<64>();
     let mut sums = [0u8; 64];
-    for block in blocks {
+    for (block, mask) in blocks.iter().zip(masks) {
+        prefetch_next_batch(block);
         for at in 0..64 {
-            sums[at] += block[at];
+            mask[at] &= u8::from(passes(block[at]));
+            sums[at] += mask[at];
         }
     }
-    usize::from(
-        sums.iter().map(|&sum| u16::from(sum)).sum::<u16>() + rest.iter().map(|&passed| u16::from(passed)).sum::<u16>(),
-    )
+    for ((passed, &value), sum) in rest_mask.iter_mut().zip(rest).zip(&mut sums) {
+        *passed &= u8::from(passes(value));
+        *sum += *passed;
+    }
+    sums.iter().map(|&sum| u16::from(sum)).sum::<u16>().into()
 }
 
 /// Moves the positions of the rows that pass to the front, and counts them.
