@@ -71,3 +71,16 @@ SELECT a, true AS flag, count(*), sum(1) OVER () FROM (SELECT 5 AS a) one GROUP 
 --> 5	true	1	3
 --> 5	NULL	1	3
 --> NULL	NULL	1	3
+
+-- A sum past 38 digits is NULL even where it is added up from parts, of which one has overflowed and one has no values.
+CREATE TABLE wide (k INT, j INT, v DECIMAL(38,0));
+INSERT INTO wide VALUES (1, 1, 9e37BD), (1, 1, 9e37BD), (1, 2, 5), (2, 3, 7), (2, 4, NULL);
+SELECT k, sum(v) FROM wide GROUP BY ROLLUP (k);
+--> 1	NULL
+--> 2	7
+--> NULL	NULL
+SELECT k, count(DISTINCT j), sum(v), avg(v) IS NULL FROM wide GROUP BY k;
+--> 1	2	NULL	true
+--> 2	2	7	false
+SELECT count(DISTINCT j), count(DISTINCT k), sum(v), sum(v) FILTER (WHERE j > 1) FROM wide;
+--> 4	2	NULL	12

@@ -1,13 +1,13 @@
 //! The aggregate calls that rewrites make, and what they need to know of others.
 
 use skep_functions::{AggregateIntrinsic, Argument, Environment, resolve_aggregate};
-use skep_plan::{AggregateCall, ColumnId, Columns, Expr, ExprKind};
-use skep_types::Result;
+use skep_plan::{AggregateCall, ColumnId, Columns, Comparison, Expr, ExprKind};
+use skep_types::{DataType, DecimalType, Result, Value};
 
 pub type Aggregates = Vec<(ColumnId, AggregateCall)>;
 
 /// Adds the call `name(argument)`, and returns a reference to its result.
-pub fn add_call(
+pub(crate) fn add_call(
     aggregates: &mut Aggregates,
     name: &str,
     argument: Expr,
@@ -35,9 +35,36 @@ pub fn combiner(call: &AggregateCall) -> Option<&'static str> {
     })
 }
 
+/// Adds calls that compute `call`, whose result is the column `id`, for parts of a group and then for the whole.
+/// Returns the result. `filter` picks the parts that count.
+pub fn split_call(
+    (id, call): (ColumnId, AggregateCall),
+    parts: &mut Aggregates,
+    wholes: &mut Aggregates,
+    filter: Option<Expr>,
+    columns: &mut Columns,
+) -> Result<Expr> {
+    let part = columns.add_like(id);
+    let mut whole = add_combining_call(wholes, &call, part, filter, columns)?;
+    let data_type = whole.data_type.clone();
+    // A sum that overflows is NULL, and so must the whole be. Summing the parts alone would pass over that one.
+    if call.function.intrinsic() == Some(AggregateIntrinsic::Sum)
+        && matches!(data_type, DataType::Decimal(decimal) if decimal.precision == DecimalType::MAX_PRECISION)
+        && call.expressions().into_iter().all(Expr::is_deterministic)
+    {
+        let count = add_call(parts, "count", call.arguments[0].clone(), call.filter.clone(), columns)?;
+        let lost = add_call(wholes, "max", count, Some(columns.reference(part).null_test()), columns)?;
+        let overflowed = Expr::compare(Comparison::Greater, lost, Expr::literal(Value::Int(0), DataType::BigInt));
+        whole =
+            Expr::new(ExprKind::Case(vec![(overflowed, Expr::null(data_type.clone()))], Box::new(whole)), data_type);
+    }
+    parts.push((part, call));
+    Ok(whole)
+}
+
 /// Adds the call that combines the results of `call` in the column `part`, and returns the result for the whole.
 /// A call that has no combiner must have been given each group in one part.
-pub fn add_combining_call(
+pub(crate) fn add_combining_call(
     aggregates: &mut Aggregates,
     call: &AggregateCall,
     part: ColumnId,

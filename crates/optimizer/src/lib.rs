@@ -28,7 +28,7 @@ mod views;
 use skep_plan::Query;
 use skep_types::{Result, Settings};
 
-pub use aggregate_calls::{Aggregates, add_call, add_combining_call, combiner};
+pub use aggregate_calls::{Aggregates, combiner, split_call};
 pub use context::{Bucketing, ColumnStatistics, Context, Statistics};
 pub use explain::{Rewrite, estimates, explain, rows_text};
 pub use passes::rule_names;

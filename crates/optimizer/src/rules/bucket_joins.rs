@@ -4,7 +4,7 @@ use skep_functions::AggregateIntrinsic;
 use skep_plan::{AggregateCall, ColumnId, Columns, Expr, Join, JoinKind, Plan, recurse};
 use skep_types::Result;
 
-use crate::aggregate_calls::{Aggregates, add_combining_call, combiner};
+use crate::aggregate_calls::{Aggregates, combiner, split_call};
 use crate::estimate::{BUILT_ROW, Estimate};
 use crate::properties::is_repeatable;
 use crate::rewriter::State;
@@ -173,9 +173,7 @@ impl Splitter<'_, '_> {
                 let keys = std::mem::replace(keys, results.clone());
                 let mut parts = Aggregates::new();
                 for (id, call) in std::mem::take(aggregates) {
-                    let part = columns.add_like(id);
-                    results.push((id, add_combining_call(aggregates, &call, part, None, columns)?));
-                    parts.push((part, call));
+                    results.push((id, split_call((id, call), &mut parts, aggregates, None, columns)?));
                 }
                 **input = Plan::Aggregate { input: Box::new(input.take()), keys, aggregates: parts };
                 split.enclose(input, rounds);

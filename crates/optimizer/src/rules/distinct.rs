@@ -3,7 +3,7 @@
 use skep_plan::{AggregateCall, ColumnId, Columns, Expr, Plan, recurse};
 use skep_types::{DataType, Result, Value};
 
-use crate::aggregate_calls::{Aggregates, add_combining_call, combiner, ignores_repeats};
+use crate::aggregate_calls::{Aggregates, combiner, ignores_repeats, split_call};
 use crate::copy::pass_through;
 use crate::rewriter::State;
 
@@ -68,9 +68,8 @@ fn two_levels(mut input: Plan, keys: Vec<(ColumnId, Expr)>, calls: Aggregates, c
             upper.push((id, AggregateCall { distinct: false, filter: narrowed(call.filter, number), ..call }));
             results.push((id, columns.reference(id)));
         } else {
-            let part = columns.add_like(id);
-            results.push((id, add_combining_call(&mut upper, &call, part, is_copy(lists.len()), columns)?));
-            lower.push((part, AggregateCall { filter: narrowed(call.filter, lists.len()), ..call }));
+            call.filter = narrowed(call.filter, lists.len());
+            results.push((id, split_call((id, call), &mut lower, &mut upper, is_copy(lists.len()), columns)?));
         }
     }
     if lower_keys.is_empty() {

@@ -3,7 +3,7 @@
 use skep_plan::{AggregateCall, ColumnId, Columns, Expr, Join, JoinKind, Plan, recurse};
 use skep_types::Result;
 
-use crate::aggregate_calls::{Aggregates, add_combining_call, combiner};
+use crate::aggregate_calls::{Aggregates, combiner, split_call};
 use crate::column_set::ColumnSet;
 use crate::copy::{inline, pass_through};
 use crate::join_order::ordered;
@@ -163,9 +163,7 @@ impl Split {
         let mut results = pass_through(self.keys.iter().map(|(id, _)| *id), columns);
         let (mut parts, mut wholes) = (Aggregates::new(), Aggregates::new());
         for (id, call) in self.aggregates {
-            let part = columns.add_like(id);
-            results.push((id, add_combining_call(&mut wholes, &call, part, None, columns)?));
-            parts.push((part, call));
+            results.push((id, split_call((id, call), &mut parts, &mut wholes, None, columns)?));
         }
         let lower = Plan::Aggregate { input: Box::new(self.lower), keys: lower_keys, aggregates: parts };
         let joined = self.late.into_iter().rfold(lower, |left, join| Plan::Join(Join { left: Box::new(left), ..join }));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use skep_plan::{AggregateCall, ColumnId, Columns, Expr, Plan};
 use skep_types::Result;
 
-use crate::aggregate_calls::{Aggregates, add_combining_call, combiner};
+use crate::aggregate_calls::{Aggregates, combiner, split_call};
 
 /// Aggregates by all the keys first, so that groups are repeated for each grouping set, and not rows.
 ///
@@ -26,13 +26,10 @@ pub(crate) fn aggregate_before_expand(plan: &mut Plan, columns: &mut Columns) ->
     {
         return false;
     }
-    let parts: Aggregates = aggregates.iter().map(|(id, call)| (columns.add_like(*id), call.clone())).collect();
-    let mut wholes = Aggregates::new();
+    let (mut parts, mut wholes) = (Aggregates::new(), Aggregates::new());
     let mut results: Vec<_> = keys.iter().map(|(id, _)| (*id, columns.reference(*id))).collect();
-    let combine = |((id, call), (part, _)): (&(ColumnId, AggregateCall), &(ColumnId, AggregateCall))| {
-        Ok((*id, add_combining_call(&mut wholes, call, *part, None, columns)?))
-    };
-    let Ok(combined) = aggregates.iter().zip(&parts).map(combine).collect::<Result<Vec<_>>>() else { return false };
+    let split = |(id, call)| Ok((id, split_call((id, call), &mut parts, &mut wholes, None, columns)?));
+    let Ok(combined) = aggregates.iter().cloned().map(split).collect::<Result<Vec<_>>>() else { return false };
     results.extend(combined);
     let finest = finest.into_iter().map(|id| (id, columns.reference(id))).collect();
     **source = Plan::Aggregate { input: Box::new(source.take()), keys: finest, aggregates: parts };

@@ -1,10 +1,10 @@
 //! Aggregates: in place if each group's rows are together, else in a partial and a final step, else after a shuffle.
 
 use itertools::Itertools;
-use skep_functions::{AggregateIntrinsic, Argument, Step};
-use skep_optimizer::{Aggregates, add_call, add_combining_call, combiner};
-use skep_plan::{AggregateCall, ColumnId, Comparison, Expr, ExprKind, Plan};
-use skep_types::{DataType, DecimalType, Result, Value};
+use skep_functions::{Argument, Step};
+use skep_optimizer::{Aggregates, combiner, split_call};
+use skep_plan::{AggregateCall, ColumnId, Expr, Plan};
+use skep_types::{DataType, Result};
 
 use super::place::renamed;
 use super::{Cutter, Fragment, Wants};
@@ -73,10 +73,7 @@ impl Cutter<'_, '_> {
                 results.push((id, self.columns.reference(id)));
                 continue;
             }
-            let part = self.columns.add_like(id);
-            let whole = add_combining_call(&mut wholes, &call, part, None, &mut self.columns)?;
-            results.push((id, self.unless_overflowed(whole, &call, part, &mut parts, &mut wholes)?));
-            parts.push((part, call));
+            results.push((id, split_call((id, call), &mut parts, &mut wholes, None, &mut self.columns)?));
         }
         let wants = wants.with(key_ids.iter().copied().chain(parts.iter().map(|(id, _)| *id)));
         let rows = input.rows.min(groups * TASKS_A_GROUP);
@@ -90,26 +87,5 @@ impl Cutter<'_, '_> {
             None => self.shuffle_by(partial, &wants, &key_ids)?,
         };
         Ok(grouped(input, passed, wholes).then(|input| input.project(results)))
-    }
-
-    /// A decimal sum that overflows is NULL, and so must the whole be. The final sum alone would pass over that part.
-    fn unless_overflowed(
-        &mut self,
-        whole: Expr,
-        call: &AggregateCall,
-        part: ColumnId,
-        parts: &mut Aggregates,
-        wholes: &mut Aggregates,
-    ) -> Result<Expr> {
-        let is_widest = matches!(whole.data_type, DataType::Decimal(it) if it.precision == DecimalType::MAX_PRECISION);
-        if !is_widest || call.function.intrinsic() != Some(AggregateIntrinsic::Sum) {
-            return Ok(whole);
-        }
-        let count = add_call(parts, "count", call.arguments[0].clone(), call.filter.clone(), &mut self.columns)?;
-        let is_null = self.columns.reference(part).null_test();
-        let lost = add_call(wholes, "max", count, Some(is_null), &mut self.columns)?;
-        let overflowed = Expr::compare(Comparison::Greater, lost, Expr::literal(Value::Int(0), DataType::BigInt));
-        let data_type = whole.data_type.clone();
-        Ok(Expr::new(ExprKind::Case(vec![(overflowed, Expr::null(data_type.clone()))], Box::new(whole)), data_type))
     }
 }
