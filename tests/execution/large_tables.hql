@@ -36,3 +36,11 @@ FROM pairs a LEFT JOIN steps s ON a.low = s.low LEFT JOIN pairs b ON a.k = b.k A
 SELECT count(*), sum(c * c), sum(step)
 FROM (SELECT a.k, s.step, count(*) AS c FROM pairs a LEFT JOIN steps s ON a.low = s.low GROUP BY a.k, s.step) g;
 --> 254801	27294800	351000000
+
+-- Sums are taken before this join, and the one for key 1 overflows.
+CREATE TABLE amounts STORED AS ORC AS
+SELECT CAST(i % 4 AS INT) AS k, CAST(if(i IN (1, 5), 9e37BD, 1) AS DECIMAL(38,0)) AS v FROM n;
+CREATE TABLE owners STORED AS ORC AS SELECT i AS k, if(i < 2, 'low', 'high') AS name FROM n WHERE i < 4;
+SELECT name, sum(v) FROM amounts a JOIN owners o ON a.k = o.k GROUP BY name;
+--> high	130000
+--> low	NULL

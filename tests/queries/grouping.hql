@@ -84,3 +84,5 @@ SELECT k, count(DISTINCT j), sum(v), avg(v) IS NULL FROM wide GROUP BY k;
 --> 2	2	7	false
 SELECT count(DISTINCT j), count(DISTINCT k), sum(v), sum(v) FILTER (WHERE j > 1) FROM wide;
 --> 4	2	NULL	12
+SELECT count(DISTINCT j), sum(if(rand() < 2, v, NULL)), sum(if(rand() < 2 AND j > 1, v, NULL)) FROM wide;
+--> 4	NULL	12

@@ -28,11 +28,18 @@ pub(crate) fn add_call(
 /// The function that combines this call's results for parts of a group into its result for the whole.
 pub fn combiner(call: &AggregateCall) -> Option<&'static str> {
     Some(match call.function.intrinsic().filter(|_| !call.distinct)? {
+        // Telling a part that has overflowed from one with no values reads the argument twice.
+        AggregateIntrinsic::Sum if is_random_decimal(call) => return None,
         AggregateIntrinsic::Count | AggregateIntrinsic::Sum => "sum",
         AggregateIntrinsic::Min => "min",
         AggregateIntrinsic::Max => "max",
         AggregateIntrinsic::AnyValue => "any_value",
     })
+}
+
+fn is_random_decimal(call: &AggregateCall) -> bool {
+    matches!(call.arguments[0].data_type, DataType::Decimal(_))
+        && !call.expressions().into_iter().all(Expr::is_deterministic)
 }
 
 /// Adds calls that compute `call`, whose result is the column `id`, for parts of a group and then for the whole.
@@ -50,7 +57,7 @@ pub fn split_call(
     // A sum that overflows is NULL, and so must the whole be. Summing the parts alone would pass over that one.
     if call.function.intrinsic() == Some(AggregateIntrinsic::Sum)
         && matches!(data_type, DataType::Decimal(decimal) if decimal.precision == DecimalType::MAX_PRECISION)
-        && call.expressions().into_iter().all(Expr::is_deterministic)
+        && combiner(&call).is_some()
     {
         let count = add_call(parts, "count", call.arguments[0].clone(), call.filter.clone(), columns)?;
         let lost = add_call(wholes, "max", count, Some(columns.reference(part).null_test()), columns)?;

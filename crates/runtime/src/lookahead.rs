@@ -96,6 +96,7 @@ impl Run<'_> {
 }
 
 /// How many of the first steps change nothing by running twice, and make no more rows than they take.
+/// The kernel runs them for the same rows, so they fail no query that would succeed.
 fn repeatable_steps(stream: &Ready) -> usize {
     let mut tables = stream.tables.iter();
     let is_repeatable = |step: &&Step| match step {

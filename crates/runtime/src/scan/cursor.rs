@@ -214,7 +214,7 @@ impl<'a> Cursor<'a> {
                 self.load(test.column, part, segment, rows)?;
                 self.passed_alternative.consult_sketch(test, self.scanner.stored(test.column, segment), rows);
                 let (form, input) = (&self.scanner.forms[test.column], self.inputs[test.column]);
-                // SAFETY: the column was just loaded.
+                // SAFETY: the column was just loaded for the rows that have passed, of which the alternative has some.
                 unsafe { self.passed_alternative.apply(test, form, input) };
             }
             self.passed_alternative.clear_flags(&mut self.unmatched[..rows.len()]);

@@ -34,18 +34,24 @@ pub enum Detail {
 }
 
 impl ColumnTest {
+    fn new(column: usize, min: i64, max: i64, detail: Detail, format: Format) -> Self {
+        Self { column, min, max, simple: detail.in_format(min, max, format), detail, is_optional: false }
+    }
+
     pub fn is_impossible(&self) -> bool {
         self.min > self.max
     }
+}
 
-    fn in_format(&self, format: Format) -> Option<Simple> {
+impl Detail {
+    fn in_format(&self, min: i64, max: i64, format: Format) -> Option<Simple> {
         let stored = |min: i64, max: i64| match format {
             Format::Packed(scale) => scale.codes_between(min.into(), max.into()),
             _ => (min <= max).then_some((min as u64, max as u64)),
         };
-        let (first, last) = stored(self.min, self.max)?;
+        let (first, last) = stored(min, max)?;
         let mut test = Simple { first, span: last.wrapping_sub(first), few: None, negated: false };
-        if let Detail::Few { values, negated } = &self.detail {
+        if let Self::Few { values, negated } = self {
             let codes: Vec<u64> = values.iter().filter_map(|&value| Some(stored(value, value)?.0)).collect();
             if codes.is_empty() {
                 return negated.then_some(test);
@@ -105,7 +111,7 @@ impl Claim<'_> {
         Bounds { column, min: min.cloned(), max: max.cloned() }
     }
 
-    fn test(&self, column: usize, kind: &Kind) -> Option<ColumnTest> {
+    fn test(&self, column: usize, kind: &Kind, format: Format) -> Option<ColumnTest> {
         let (mut min, mut max) = kind.range()?;
         let mut detail = Detail::Range;
         match *self {
@@ -141,27 +147,19 @@ impl Claim<'_> {
             }
         }
         let (min, max) = if min > max { (1, 0) } else { (min as i64, max as i64) };
-        Some(ColumnTest { column, min, max, detail, is_optional: false, simple: None })
-    }
-}
-
-/// A range narrows an earlier test of its column.
-fn add_test(tests: &mut Vec<ColumnTest>, test: ColumnTest) {
-    match tests.iter_mut().find(|earlier| earlier.column == test.column && matches!(test.detail, Detail::Range)) {
-        Some(earlier) => (earlier.min, earlier.max) = (earlier.min.max(test.min), earlier.max.min(test.max)),
-        None => tests.push(test),
+        Some(ColumnTest::new(column, min, max, detail, format))
     }
 }
 
 impl Scanner {
     /// Fills in the tests and bounds, and gives the conjuncts that no test covers.
     pub(super) fn plan_filters(&mut self) -> Vec<Expr> {
-        let mut rest = Vec::new();
+        let (mut tests, mut rest) = (Vec::new(), Vec::new());
         for conjunct in &self.table.conjuncts {
             let claim = self.claim(conjunct);
             self.bounds.extend(claim.as_ref().map(|(column, claim)| claim.bounds(self.table.columns[*column].2)));
             if let Some(test) = self.test(conjunct) {
-                add_test(&mut self.tests, test);
+                self.add_test(&mut tests, test);
             } else if let Some(choice) = self.choice(conjunct) {
                 self.choices.push(choice);
             } else {
@@ -181,11 +179,10 @@ impl Scanner {
             });
             let (min, max) = (keys.min.max(min as i64), keys.max.min(max as i64));
             let detail = if keys.is_whole_range() { Detail::Range } else { Detail::Set(keys) };
-            self.tests.push(ColumnTest { column, min, max, detail, is_optional: true, simple: None });
+            let test = ColumnTest::new(column, min, max, detail, self.forms[column].slot.format);
+            tests.push(ColumnTest { is_optional: true, ..test });
         }
-        for test in self.tests.iter_mut().chain(self.choices.iter_mut().flatten().flatten()) {
-            test.simple = test.in_format(self.forms[test.column].slot.format);
-        }
+        self.tests = tests;
         rest
     }
 
@@ -196,7 +193,17 @@ impl Scanner {
 
     fn test(&self, predicate: &Expr) -> Option<ColumnTest> {
         let (column, claim) = self.claim(predicate)?;
-        claim.test(column, self.testable(column)?)
+        claim.test(column, self.testable(column)?, self.forms[column].slot.format)
+    }
+
+    /// A range narrows an earlier test of its column.
+    fn add_test(&self, tests: &mut Vec<ColumnTest>, test: ColumnTest) {
+        let is_range = matches!(test.detail, Detail::Range);
+        let Some(earlier) = tests.iter_mut().find(|earlier| earlier.column == test.column && is_range) else {
+            return tests.push(test);
+        };
+        (earlier.min, earlier.max) = (earlier.min.max(test.min), earlier.max.min(test.max));
+        earlier.simple = earlier.detail.in_format(earlier.min, earlier.max, self.forms[test.column].slot.format);
     }
 
     fn choice(&self, predicate: &Expr) -> Option<Choice> {
@@ -204,7 +211,7 @@ impl Scanner {
         let tests = |alternative: &Expr| {
             let mut tests = Vec::new();
             for conjunct in alternative.conjuncts() {
-                add_test(&mut tests, self.test(conjunct)?);
+                self.add_test(&mut tests, self.test(conjunct)?);
             }
             Some(tests)
         };

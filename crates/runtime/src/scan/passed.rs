@@ -113,7 +113,7 @@ impl Passed {
     }
 
     /// # Safety
-    /// The values and NULL flags are what the column's loader gave for this batch.
+    /// The values and NULL flags are what the column's loader gave for this batch, and hold every row that has passed.
     pub unsafe fn apply(&mut self, test: &ColumnTest, form: &Form, [values, flags]: [*const u8; 2]) {
         let Some(simple) = test.simple else { unreachable!("a test that nothing passes rules out every zone") };
         if form.flagged {
