@@ -29,6 +29,10 @@ pub struct Dialect {
     pub is_spaced: bool,
 }
 
+fn is_line_break(byte: u8) -> bool {
+    matches!(byte, b'\r' | b'\n')
+}
+
 /// Hive's own text has none.
 pub fn has_quoting(delimiter: u8) -> bool {
     delimiter != 1
@@ -77,12 +81,18 @@ impl Dialect {
             records
         };
         // Excel's way of naming the delimiter.
-        let declared =
-            if let [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] = text[..] { Some(delimiter) } else { None };
+        let declared = match text[..] {
+            [b's', b'e', b'p', b'=', delimiter, end, ..] if is_line_break(end) && !is_line_break(delimiter) => {
+                Some(delimiter)
+            }
+            _ => None,
+        };
         let delimiter = match options.get("skep.csv.delimiter").map(str::as_bytes) {
             Some(b"\\t" | b"tab") => b'\t',
-            Some(&[delimiter]) => delimiter,
-            Some(_) => return Err(Error::semantic("skep.csv.delimiter must be one character, or tab")),
+            Some(&[delimiter]) if !is_line_break(delimiter) => delimiter,
+            Some(_) => {
+                return Err(Error::semantic("skep.csv.delimiter must be one character, or tab, and no line break"));
+            }
             None => declared.unwrap_or_else(|| {
                 // On a tie the rarer delimiter wins, since text has commas of its own.
                 let fit = |&delimiter: &u8| {

@@ -70,6 +70,7 @@ pub struct Splitter<R> {
 }
 
 impl<R: Read> Splitter<R> {
+    /// The delimiter is not a line break.
     pub fn new(text: R, delimiter: u8, has_quoting: bool) -> Self {
         let marks = [vec![NO_MORE], vec![NO_MORE]];
         Self {

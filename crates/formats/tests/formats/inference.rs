@@ -26,6 +26,7 @@ fn one_table_as_people_save_it() {
         "id,name,price\n1,\"a,b\",1.5\n2,é,\n",
         "\u{feff}ID , Name,Price\r\n1,\"a,b\",1.5\r\n\r\n2,é,NA",
         "sep=;\nid;name;price\n1;a,b;1,5\n2;é;\n",
+        "sep=\r\nid;name;price\r\n1;a,b;1,5\r\n2;é;\r\n",
         "Sales report\nmade today,,\n,,\nid,name,price\n1,\"a,b\",1.5\n,,\n2,é,\n",
         "# exported\nid|name|price|\n1|a,b|1.5|\n2|é||\n",
         "```csv\nid,name,price\n1,\"a,b\",$1.50\n2,é,\n```\n",
